@@ -1,0 +1,124 @@
+package oauth
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/sys/unix"
+
+	"holdfast/internal/domain"
+)
+
+const (
+	// refreshAhead keeps a token from expiring between being handed out and being used.
+	refreshAhead = 30 * time.Second
+	lockPatience = 3 * requestTimeout
+)
+
+// Token returns an access token, after refreshing it if it is about to expire.
+func (a Account) Token(ctx context.Context) (string, error) { return a.Renew(ctx, "") }
+
+// Renew is Token for a caller whose token a server has just refused.
+func (a Account) Renew(ctx context.Context, refused string) (access string, err error) {
+	usable := func(token *oauth2.Token) bool {
+		return token != nil && token.AccessToken != refused && (token.Expiry.IsZero() || time.Until(token.Expiry) > refreshAhead)
+	}
+	stored, err := a.load()
+	if err != nil {
+		return "", err
+	}
+	if usable(stored.Token) {
+		return stored.Token.AccessToken, nil
+	}
+	// A provider that rotates refresh tokens takes a second use of one for theft, hence the lock.
+	err = a.update(ctx, func(stored *record) error {
+		switch {
+		case stored.Token == nil:
+			return a.signInAgain("nobody has signed in")
+		case usable(stored.Token):
+		case stored.Token.RefreshToken == "":
+			return a.signInAgain("the sign-in has expired")
+		default:
+			// Giving up half-way would lose the rotated token.
+			source := stored.Client.config().TokenSource(a.through(context.WithoutCancel(ctx), stored.Client), &oauth2.Token{RefreshToken: stored.Token.RefreshToken})
+			fresh, err := source.Token()
+			if err != nil {
+				return a.explain(err)
+			}
+			stored.Token = fresh
+		}
+		access = stored.Token.AccessToken
+		return nil
+	})
+	return access, err
+}
+
+func (a Account) lock(ctx context.Context) (unlock func(), err error) {
+	folder := a.Vault.Home.State("oauth")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, fmt.Errorf("lock the sign-in: %w", err)
+	}
+	file, err := os.OpenFile(fmt.Sprintf("%s/%x.lock", folder, sha256.Sum256([]byte(a.Ref.String()))), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("lock the sign-in: %w", err)
+	}
+	unlock = func() {
+		// Closing is not enough while a child between fork and exec shares the file.
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)
+		_ = file.Close()
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	for {
+		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil {
+			return unlock, nil
+		}
+		if !errors.Is(err, unix.EWOULDBLOCK) || ctx.Err() != nil {
+			unlock()
+			return nil, domain.Errorf(domain.Unavailable, "the sign-in could not be locked (%v); try again", err)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// through gives x/oauth2 its HTTP client, which follows no redirect since that would take the secrets along.
+func (a Account) through(ctx context.Context, client Client) context.Context {
+	transport := http.DefaultTransport
+	if a.HTTP != nil && a.HTTP.Transport != nil {
+		transport = a.HTTP.Transport
+	}
+	if client.Resource != "" {
+		transport = withResource{transport, client.Resource}
+	}
+	return context.WithValue(ctx, oauth2.HTTPClient, &http.Client{
+		Transport: transport, Timeout: requestTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	})
+}
+
+// withResource adds the resource to every form, which x/oauth2 has no way to do for a refresh.
+type withResource struct {
+	next     http.RoundTripper
+	resource string
+}
+
+func (w withResource) RoundTrip(request *http.Request) (*http.Response, error) {
+	form, err := io.ReadAll(request.Body)
+	if err = errors.Join(err, request.Body.Close()); err != nil {
+		return nil, err
+	}
+	text := string(form) + "&resource=" + url.QueryEscape(w.resource)
+	request = request.Clone(request.Context())
+	request.Body, request.GetBody, request.ContentLength = io.NopCloser(strings.NewReader(text)), nil, int64(len(text))
+	return w.next.RoundTrip(request)
+}
