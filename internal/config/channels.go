@@ -1,59 +1,88 @@
 package config
 
-import "holdfast/internal/domain"
+import (
+	"reflect"
+	"strings"
+
+	"holdfast/internal/strictyaml"
+)
 
 // Channels are the ways in other than the gateway's own port. One that is not
-// configured is nil.
+// configured is nil. A chat service's section inlines Chat and has isOn.
 type Channels struct {
 	Telegram *Telegram `yaml:"telegram"`
 	Matrix   *Matrix   `yaml:"matrix"`
-	Cron     Cron      `yaml:"cron"`
+
+	Transcription *Transcription `yaml:"transcription"`
+	Cron          Cron           `yaml:"cron"`
 }
 
-// Telegram is a bot on Telegram.
-type Telegram struct {
-	Enabled      bool     `yaml:"enabled"`
-	BotToken     Secret   `yaml:"bot_token"`
-	BaseURL      string   `yaml:"base_url"`
+// Chat holds the keys that every chat service has. Its zero value lets nobody in.
+type Chat struct {
 	AllowedUsers []string `yaml:"allowed_users"`
-}
-
-// SetDefaults implements strictyaml.Defaulter.
-func (t *Telegram) SetDefaults() { t.Enabled = true }
-
-func (t *Telegram) isOn() bool { return t.Enabled }
-
-func (t *Telegram) check(c checker) {
-	c.httpURL("base_url", &t.BaseURL)
-	c.words("allowed_users", t.AllowedUsers)
-}
-
-func (*Telegram) problems() []domain.Problem {
-	return notInThisVersion("channels.telegram", "the bot does not answer")
-}
-
-// Matrix is an account on a Matrix homeserver.
-type Matrix struct {
-	Enabled      bool     `yaml:"enabled"`
-	Homeserver   string   `yaml:"homeserver"`
-	UserID       string   `yaml:"user_id"`
-	AccessToken  Secret   `yaml:"access_token"`
-	DeviceName   string   `yaml:"device_name"`
+	// Accounts allows senders too, and says which user each is.
+	Accounts map[string]string `yaml:"accounts"`
+	// AllowedRooms, unless empty, lists the only groups in which the agent answers.
 	AllowedRooms []string `yaml:"allowed_rooms"`
-	AllowedUsers []string `yaml:"allowed_users"`
+	// Pairing gives strangers a code. Unset, it is on while no sender is listed.
+	Pairing *bool `yaml:"pairing"`
+	// RequireMention, DMAllowed and Stream are on unless set.
+	RequireMention *bool `yaml:"require_mention"`
+	DMAllowed      *bool `yaml:"dm_allowed"`
+	Stream         *bool `yaml:"stream"`
+}
+
+func (c *Chat) chat() *Chat { return c }
+
+// checkChat is for each section's own check to call.
+func (c *Chat) checkChat(report checker) {
+	report.words("allowed_users", c.AllowedUsers)
+	report.words("allowed_rooms", c.AllowedRooms)
+	for _, sender := range c.AllowedUsers {
+		if sender == "*" {
+			report.fail("allowed_users", "has no wildcard; list each sender, or set pairing: true")
+		}
+	}
+	for sender, user := range c.Accounts {
+		c.Accounts[sender] = strings.ToLower(strings.TrimSpace(user))
+		report.required(strictyaml.Join("accounts", sender), user)
+	}
+}
+
+// ChatSection is a chat service's part of the config.
+type ChatSection struct {
+	Chat
+	Enabled bool
+	// Whole points to the service's own struct.
+	Whole any
+}
+
+// Chats returns the chat services that are configured, enabled or not, by name.
+func (c *Channels) Chats() map[string]ChatSection {
+	sections := map[string]ChatSection{}
+	for _, field := range strictyaml.Fields(reflect.ValueOf(c).Elem()) {
+		section, ok := field.Value.Interface().(interface {
+			switchable
+			chat() *Chat
+		})
+		if ok && !field.Value.IsNil() {
+			sections[field.Key] = ChatSection{Chat: *section.chat(), Enabled: section.isOn(), Whole: section}
+		}
+	}
+	return sections
+}
+
+// Transcription is an endpoint that turns voice notes into text, with OpenAI's /audio/transcriptions.
+type Transcription struct {
+	BaseURL string `yaml:"base_url"`
+	APIKey  Secret `yaml:"api_key"`
+	Model   string `yaml:"model"`
 }
 
 // SetDefaults implements strictyaml.Defaulter.
-func (m *Matrix) SetDefaults() { m.Enabled = true }
+func (t *Transcription) SetDefaults() { t.Model = "whisper-1" }
 
-func (m *Matrix) isOn() bool { return m.Enabled }
-
-func (m *Matrix) check(c checker) {
-	c.httpURL("homeserver", &m.Homeserver)
-	c.words("allowed_rooms", m.AllowedRooms)
-	c.words("allowed_users", m.AllowedUsers)
-}
-
-func (*Matrix) problems() []domain.Problem {
-	return notInThisVersion("channels.matrix", "the account does not answer")
+func (t *Transcription) check(c checker) {
+	c.required("base_url", t.BaseURL)
+	c.httpURL("base_url", &t.BaseURL)
 }

@@ -1,0 +1,37 @@
+package channels
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+)
+
+// ErrMarkup, wrapped or bare, says that the service refused a message's markup. It is sent again as plain text.
+var ErrMarkup = errors.New("the service refused the message's formatting")
+
+// Error is a service's refusal. Any other error from an adapter is taken to be passing.
+type Error struct {
+	// Reason is a sentence for the owner, with the fix and without any secret.
+	Reason string
+	// Permanent means that the same request will never work. Wrong credentials are not
+	// permanent for a send: the message goes out once they are mended.
+	Permanent bool
+	// RetryAfter is the pause that the service asked for.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string { return e.Reason }
+
+// Refused returns a permanent *Error.
+func Refused(format string, args ...any) error {
+	return &Error{Reason: fmt.Sprintf(format, args...), Permanent: true}
+}
+
+// WithoutURL strips the address that net/http puts in its errors, since it may hold a token.
+func WithoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
+}
