@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"holdfast/internal/config"
+	"holdfast/internal/domain"
 	"holdfast/internal/textfile"
 )
 
@@ -27,12 +28,7 @@ type Change struct {
 // Set makes all the changes or none, and returns the file's path. The result must load before it
 // replaces the file. Editors that use Set take turns; the file is saved as UTF-8.
 func Set(options config.Options, changes ...Change) (string, error) {
-	name := cmp.Or(options.File, options.Home.ConfigFiles()[0])
-	for _, candidate := range options.Home.ConfigFiles() {
-		if _, err := os.Lstat(candidate); err == nil && options.File == "" {
-			name = candidate
-		}
-	}
+	name := fileOf(options)
 	target := name
 	if linked, err := filepath.EvalSymlinks(name); err == nil {
 		target = linked
@@ -55,13 +51,25 @@ func Set(options config.Options, changes ...Change) (string, error) {
 	return name, folder.Sync()
 }
 
+func fileOf(options config.Options) string {
+	name := cmp.Or(options.File, options.Home.ConfigFiles()[0])
+	for _, candidate := range options.Home.ConfigFiles() {
+		if _, err := os.Lstat(candidate); err == nil && options.File == "" {
+			name = candidate
+		}
+	}
+	return name
+}
+
+func isTOML(name string) bool { return strings.EqualFold(filepath.Ext(name), ".toml") }
+
 func edited(name string, changes []Change) (string, error) {
 	text, err := textfile.Read(name, maxConfigBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
 	set := setYAML
-	if strings.EqualFold(filepath.Ext(name), ".toml") {
+	if isTOML(name) {
 		set = setTOML
 	}
 	for _, change := range changes {
@@ -94,11 +102,19 @@ func save(options config.Options, name, target, text string) error {
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	options.File = draft.Name()
-	if _, err := config.Load(options); err != nil {
-		return errors.New(strings.ReplaceAll(err.Error(), draft.Name(), name))
+	if err := load(options, name, draft.Name()); err != nil {
+		return err
 	}
 	return os.Rename(draft.Name(), target)
+}
+
+// load returns the mistakes in a draft as those of the file it is to replace.
+func load(options config.Options, name, draft string) error {
+	options.File = draft
+	if _, err := config.Load(options); err != nil {
+		return domain.Errorf(domain.Invalid, "%s", strings.ReplaceAll(err.Error(), draft, name))
+	}
+	return nil
 }
 
 // spelling returns the key among some that is the wanted one: itself, or else itself in another letter case.

@@ -82,6 +82,11 @@ func Read(path string) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ParseAs(path, text)
+}
+
+// ParseAs parses text as Read would, were it in the file at path.
+func ParseAs(path, text string) (*Document, error) {
 	if strings.EqualFold(filepath.Ext(path), ".toml") {
 		return parse(path, text, parseTOML)
 	}

@@ -1,0 +1,93 @@
+package configedit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"holdfast/internal/config"
+	"holdfast/internal/domain"
+	"holdfast/internal/strictyaml"
+	"holdfast/internal/textedit"
+)
+
+// Shown is the config file with a stand-in such as hidden-secret-1 for each literal secret.
+// References, such as env:NAME, are left as they are.
+type Shown struct {
+	Path, Text, Version string
+
+	secrets []string
+}
+
+// Read returns the config file with its secrets hidden. One that does not parse is not shown.
+func Read(options config.Options) (Shown, error) {
+	name := fileOf(options)
+	now, err := textedit.At(name).Read()
+	if err != nil {
+		return Shown{}, err
+	}
+	return show(name, now)
+}
+
+func show(name string, now textedit.Text) (Shown, error) {
+	if _, err := strictyaml.ParseAs(name, now.Text); err != nil {
+		return Shown{}, domain.Errorf(domain.Invalid, "%v\nUntil that is fixed in the file itself, its secrets cannot be hidden, so it is not shown.", err)
+	}
+	text, secrets, err := hide(name, now.Text)
+	return Shown{Path: name, Text: text, Version: now.Version, secrets: secrets}, err
+}
+
+// Replace saves an edit of what Read returned, with the secrets back in place of their stand-ins. It returns
+// Conflict if the file no longer has that version, and Invalid with each mistake's line if the text would not load.
+func Replace(options config.Options, text, version string) (Shown, error) {
+	before, err := Read(options)
+	if err != nil {
+		return Shown{}, err
+	}
+	file, name := textedit.At(before.Path), filepath.Base(before.Path)
+	if err := file.Expect(textedit.Text{Version: before.Version}, version); err != nil {
+		return Shown{}, err
+	}
+	whole, err := restore(text, before.secrets)
+	if err == nil {
+		err = check(options, file, name, whole)
+	}
+	if err != nil {
+		return Shown{}, err
+	}
+	after, _, err := hide(name, whole)
+	if err != nil {
+		return Shown{}, err
+	}
+	for i, secret := range before.secrets {
+		if strings.Count(standIn.ReplaceAllString(after, ""), secret) > strings.Count(standIn.ReplaceAllString(text, ""), secret) {
+			return Shown{}, domain.Errorf(domain.Invalid, "hidden-secret-%d has moved to where it would be shown. Put it back under a key that holds a secret, or delete it.", i+1)
+		}
+	}
+	saved, err := file.Save(whole, version)
+	if err != nil {
+		return Shown{}, err
+	}
+	return show(before.Path, saved)
+}
+
+func check(options config.Options, beside textedit.File, name, text string) error {
+	if doc, err := strictyaml.ParseAs(name, text); err != nil {
+		return domain.Errorf(domain.Invalid, "%v", err)
+	} else if doc.Empty() {
+		// A running gateway would take it for an editor's half-done save.
+		return domain.Errorf(domain.Invalid, "%s would hold no setting. Keep at least one, such as timezone.", name)
+	}
+	draft, err := os.CreateTemp(beside.Folder, ".draft-*"+filepath.Ext(name))
+	if err != nil {
+		return domain.Errorf(domain.Invalid, "%s cannot be saved, because its folder is not writable.", name)
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	_, err = draft.WriteString(text)
+	if err := errors.Join(err, draft.Close()); err != nil {
+		return fmt.Errorf("write a draft of the config: %w", err)
+	}
+	return load(options, name, draft.Name())
+}
