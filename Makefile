@@ -10,7 +10,9 @@ PYTHON_TOOLS := openai==3.76.1 ruff==0.17.8 schemathesis==4.32.5
 # Tests that drive the gateway with Python clients use the ones that `make python-tools` installed.
 export HOLDFAST_TEST_PYTHON ?= $(wildcard $(TOOLS)/python/bin/python)
 
-.PHONY: python-tools run build test lint generate check-generated tools
+WEB := api/console/web
+
+.PHONY: console console-types console-lint python-tools run build test lint generate check-generated tools
 
 run: build
 	@exec bin/holdfast serve --install-postgres
@@ -20,9 +22,10 @@ build:
 	go build -ldflags='-s -w' -o bin/holdfast ./cmd/holdfast
 
 test: build
+	@! command -v npm >/dev/null || $(MAKE) -s $(WEB)/node_modules
 	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' go test -count=1 -timeout=20m ./...
 
-lint: tools python-tools
+lint: tools python-tools console-lint
 	'$(TOOLS)/golangci-lint' run ./...
 	'$(TOOLS)/workflowcheck' -test=false ./workflows/...
 	'$(TOOLS)/python/bin/ruff' check --no-cache --select E,F,B,ANN internal
@@ -31,9 +34,25 @@ lint: tools python-tools
 generate: tools
 	'$(TOOLS)/sqlc' generate
 
-check-generated: tools
+check-generated: tools $(WEB)/node_modules
+	cd $(WEB) && npx vite build --logLevel warn --outDir node_modules/.dist && diff -rq node_modules/.dist ../dist
 	'$(TOOLS)/sqlc' diff
 	go mod tidy -diff
+
+# The console's build is committed, so that building Holdfast needs only Go.
+console: $(WEB)/node_modules
+	cd $(WEB) && npx vite build
+
+console-types: $(WEB)/node_modules
+	go run ./api/console/openapi > $(WEB)/node_modules/.openapi.json
+	cd $(WEB) && npx openapi-typescript node_modules/.openapi.json --default-non-nullable=false -o src/api/schema.d.ts
+
+console-lint: console-types
+	cd $(WEB) && npx eslint . && npx tsc
+
+$(WEB)/node_modules: $(WEB)/package-lock.json
+	cd $(WEB) && npm ci
+	@touch $@
 
 tools:
 	@for tool in $(SQLC) $(GOLANGCI_LINT) $(WORKFLOWCHECK); do \

@@ -2,6 +2,8 @@ module holdfast
 
 go 1.26.8
 
+ignore ./api/console/web
+
 require (
 	github.com/agnivade/levenshtein v1.2.1
 	github.com/aymanbagabas/go-udiff v0.4.1

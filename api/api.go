@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"holdfast/api/auth"
-	"holdfast/api/page"
+	"holdfast/api/console"
 	"holdfast/api/problem"
 	"holdfast/api/skynet"
 	"holdfast/internal/config"
@@ -37,6 +37,9 @@ func New(options Options) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /health", options.health)
 	mux.HandleFunc("GET "+auth.SignInPath, options.Auth.ServeLink)
+	mux.HandleFunc("POST "+auth.SessionPath, options.Auth.ServeSession)
+	mux.HandleFunc("DELETE "+auth.SessionPath, options.Auth.ServeSession)
+	mux.HandleFunc("GET "+console.AssetPath, console.Serve)
 	mux.HandleFunc("POST /pair", options.Auth.ServePair)
 	mux.HandleFunc("GET /{$}", options.root)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
@@ -88,14 +91,5 @@ func (o Options) root(w http.ResponseWriter, r *http.Request) {
 		o.Gateway.ServeHTTP(w, r)
 		return
 	}
-	page.Write(w, http.StatusOK, page.Page{
-		Title:   "Holdfast",
-		Text:    "This is a Holdfast gateway. To talk to its agent, point an OpenClaw client at this address, or run:",
-		Command: "holdfast chat",
-		Links: []page.Link{
-			{Path: "/temporal/", Text: "every run, step by step"},
-			{Path: "/docs", Text: "the HTTP API"},
-			{Path: "/health", Text: "whether turns can run"},
-		},
-	})
+	console.Serve(w, r)
 }

@@ -80,10 +80,7 @@ func (a *Authenticator) ServeLink(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case ok:
 		expires := strconv.FormatInt(time.Now().Add(cookieLifetime).Unix(), 10)
-		http.SetCookie(w, &http.Cookie{
-			Name: a.cookieName(), Value: expires + "." + a.sign("session "+expires), Path: "/", MaxAge: int(cookieLifetime.Seconds()),
-			HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: Scheme(r) == "https",
-		})
+		a.setCookie(w, r, expires+"."+a.sign("session "+expires), cookieLifetime)
 	case a.hasCookie(r):
 		next = defaultNext
 	default:
@@ -129,18 +126,20 @@ func (a *Authenticator) Admin(next http.Handler) http.Handler {
 	var origins http.CrossOriginProtection
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, err := a.sender(r)
+		byCookie := (err != nil || !who.Admin) && len(r.CookiesNamed(a.cookieName())) > 0
+		if byCookie {
+			who, err = a.byCookie(r)
+		}
 		switch {
-		case err == nil && who.Admin:
-			next.ServeHTTP(w, signedIn(r, who))
-		case !a.hasCookie(r):
+		case err != nil || !who.Admin:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="holdfast"`)
 			page.Write(w, http.StatusUnauthorized, page.Page{
 				Title: "Sign in to Holdfast", Text: "On the machine that runs Holdfast, run this and follow the link that it prints:", Command: "holdfast open",
 			})
-		case origins.Check(r) != nil:
+		case byCookie && origins.Check(r) != nil:
 			problem.Write(w, domain.Errorf(domain.Forbidden, "This request came from another site's page."))
 		default:
-			next.ServeHTTP(w, signedIn(r, domain.Owner))
+			next.ServeHTTP(w, signedIn(r, who))
 		}
 	})
 }

@@ -24,7 +24,14 @@ func (a *Authenticator) Request(r *http.Request) (domain.Principal, error) {
 
 // sender signs a request in. Its bearer token may be the password, as in OpenClaw.
 func (a *Authenticator) sender(r *http.Request) (domain.Principal, error) {
-	given := Credentials{Token: bearerToken(r)}
+	if bearerToken(r) == "" && fromConsole(r) {
+		return a.byCookie(r)
+	}
+	return a.bySecret(r, bearerToken(r))
+}
+
+func (a *Authenticator) bySecret(r *http.Request, secret string) (domain.Principal, error) {
+	given := Credentials{Token: secret}
 	if !signin.LooksIssued(given.Token) {
 		given = Credentials{Password: given.Token}
 	}
@@ -62,7 +69,7 @@ func Revocable(next http.Handler) http.Handler {
 	})
 }
 
-// Bearer admits the requests that Request does. It ignores cookies.
+// Bearer admits the requests that Request does. A cookie counts only beside ConsoleHeader.
 func (a *Authenticator) Bearer(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, err := a.Request(r)

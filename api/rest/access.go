@@ -28,6 +28,7 @@ var declared = map[audience][]string{
 		"search-memory", "reindex-memory", "get-memory-embedding", "list-memories", "learn-memory", "forget-memory",
 		"create-run", "list-runs", "get-run", "get-tape", "cancel-run", "follow-run", "list-conversations", "list-messages",
 		"get-conversation-state", "delete-conversation",
+		"follow-activity",
 		"list-approvals", "get-approval", "decide-approval", "list-rules", "list-labels", "list-grants", "revoke-grant",
 		"list-deliveries", "get-delivery", "get-status", "list-skills", "get-me", "edit-me", "get-usage",
 	},

@@ -41,6 +41,7 @@ const (
 var routes = []func(*server){
 	(*server).runRoutes,
 	(*server).eventRoutes,
+	(*server).activityRoutes,
 	(*server).conversationRoutes,
 	(*server).approvalRoutes,
 	(*server).guardRoutes,

@@ -35,7 +35,7 @@ func (g *Gateway) Announce(ctx context.Context, out io.Writer, asJSON bool) {
 	line("Model", model)
 	line("Sandbox", sandboxLine(sandbox.SandboxTier))
 	line("Chat", "run `holdfast chat`, or connect an OpenClaw client with "+token)
-	line("Sign in", g.auth.SignInLink(g.URL(), "/temporal/")+" (works once; `holdfast open` makes another)")
+	line("Sign in", g.auth.SignInLink(g.URL(), "/")+" (works once; `holdfast open` makes another)")
 	g.announceSignIn(line)
 	for _, problem := range problems {
 		line("Note", problem.Component+": "+problem.Message)
