@@ -29,12 +29,15 @@ type Activity struct {
 }
 
 func (s *server) activityRoutes() {
-	s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Activity](), true, "")
+	activity := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Activity](), true, "")
+	event := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
+		"data": {Type: huma.TypeString, Extensions: map[string]any{"contentMediaType": "application/json", "contentSchema": activity}},
+	}}
 	huma.Register(s.api, huma.Operation{
 		OperationID: "follow-activity", Method: http.MethodGet, Path: prefix + "/activity", Summary: "Hear of each step of your runs, as server-sent events",
 		Description: "Each event is an Activity. Nothing is replayed, so after connecting, read what you show afresh.",
 		Responses: map[string]*huma.Response{
-			"200": {Description: "The events", Content: map[string]*huma.MediaType{"text/event-stream": {Schema: eventSchema}}},
+			"200": {Description: "The events", Content: map[string]*huma.MediaType{"text/event-stream": {Schema: event}}},
 		},
 	}, func(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
 		return &huma.StreamResponse{Body: func(response huma.Context) {
