@@ -17,37 +17,55 @@ type Recollection struct {
 	At time.Time
 	// Entries are what the summary does not cover.
 	Entries []domain.Entry
+	// Recalled and Offered hold what memory added to the runs of those entries.
+	Recalled map[domain.RunID]domain.Recalled
+	Offered  map[domain.RunID]bool
 }
 
 // Recollect returns what the model may read during a run.
 func (r Reader) Recollect(ctx context.Context, run domain.Run) (Recollection, error) {
-	latest, err := r.q.CompactionGetLatest(ctx, run.ConversationID, run.Number)
-	all := Recollection{At: latest.At}
-	if err == nil {
-		err = json.Unmarshal(latest.Data, &all.Compaction)
-	}
-	if err != nil && !noRows(err) {
-		return all, fmt.Errorf("read the conversation's summary: %w", err)
-	}
-	rows, err := r.q.MessageListForModel(ctx, run.ConversationID, latest.RunNumber, run.Number)
+	all := Recollection{Recalled: map[domain.RunID]domain.Recalled{}, Offered: map[domain.RunID]bool{}}
+	rows, err := r.q.MessageListForModel(ctx, run.ConversationID, run.Number)
 	if err != nil {
 		return all, fmt.Errorf("read the transcript: %w", err)
 	}
-	all.Entries, err = entriesOf(rows)
+	said := make([]dbgen.MessageListLatestRow, 0, len(rows))
+	for _, row := range rows {
+		switch id := row.RunID; domain.StepType(row.Type) {
+		case domain.StepCompacted:
+			all.At, err = row.At, json.Unmarshal(row.Data, &all.Compaction)
+		case domain.StepRecalled:
+			var recalled domain.Recalled
+			err = json.Unmarshal(row.Data, &recalled)
+			all.Recalled[id] = recalled
+		case domain.StepFactsOffered:
+			all.Offered[id] = true
+		default:
+			said = append(said, dbgen.MessageListLatestRow{RunID: id, Audience: domain.Everyone, At: row.At, Data: row.Data})
+		}
+		if err != nil {
+			return all, fmt.Errorf("decode %s of run %s: %w", row.Type, row.RunID, err)
+		}
+	}
+	all.Entries, err = entriesOf(said)
 	return all, err
 }
 
-// Transcript returns what the model may read during a run: the latest summary
-// if there is one, the runs since then, and the run so far.
-func (r Reader) Transcript(ctx context.Context, run domain.Run) ([]domain.Entry, error) {
-	all, err := r.Recollect(ctx, run)
-	if err != nil || all.Summary == "" {
-		return all.Entries, err
+// Transcript is the latest summary if there is one, the runs since then, and the run so far.
+func (all Recollection) Transcript() []domain.Entry {
+	if all.Summary == "" {
+		return all.Entries
 	}
 	opening := mapped(all.Messages(), func(message domain.Message) domain.Entry {
 		return domain.Entry{At: all.At, Audience: domain.Everyone, Message: message}
 	})
-	return append(opening, all.Entries...), nil
+	return append(opening, all.Entries...)
+}
+
+// Transcript returns the messages that the model may read during a run.
+func (r Reader) Transcript(ctx context.Context, run domain.Run) ([]domain.Entry, error) {
+	all, err := r.Recollect(ctx, run)
+	return all.Transcript(), err
 }
 
 // Compacting returns how far the run's summary had come, or the zero value.

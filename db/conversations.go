@@ -81,10 +81,9 @@ func (r Reader) History(ctx context.Context, conversation domain.Conversation, s
 	return entries, int(total), err
 }
 
-func entriesOf[Row dbgen.MessageListForModelRow | dbgen.MessageListLatestRow](rows []Row) ([]domain.Entry, error) {
+func entriesOf(rows []dbgen.MessageListLatestRow) ([]domain.Entry, error) {
 	entries := make([]domain.Entry, len(rows))
-	for i := range rows {
-		row := dbgen.MessageListLatestRow(rows[i])
+	for i, row := range rows {
 		var data struct {
 			Message domain.Message `json:"message"`
 		}

@@ -161,9 +161,12 @@ func (a *attempt) pickModel(ctx context.Context, name string) (llm.Model, error)
 		}
 		a.failover.models, byName[model.Name()] = slices.Insert(a.failover.models, place, model.Name()), model
 	}
-	past, err := a.setbacks(ctx, a.Store.Reader)
-	if err != nil {
-		return nil, err
+	var past []setback
+	if !a.first {
+		var err error
+		if past, err = a.setbacks(ctx, a.Store.Reader); err != nil {
+			return nil, err
+		}
 	}
 	var ok bool
 	if a.asking, ok = a.failover.next(past); !ok { // The config has changed since the last setback.

@@ -6,10 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
-
-	"go.temporal.io/sdk/activity"
 
 	"holdfast/activities/tools"
 	"holdfast/db"
@@ -22,12 +18,6 @@ import (
 	"holdfast/internal/redact"
 	"holdfast/internal/skills"
 	"holdfast/internal/usage"
-)
-
-const (
-	// maxCallsPerTurn keeps a turn's history within Temporal's limit of 51,200 events.
-	maxCallsPerTurn = 1000
-	maxCallTime     = 30 * time.Minute
 )
 
 // Caller calls the model.
@@ -59,6 +49,8 @@ type attempt struct {
 	step   int
 	// head is the tape's newest step when the attempt began.
 	head int
+	// first says that this attempt began the run, so that nothing has failed yet.
+	first bool
 	// memories is the block of structured memories.
 	memories string
 	tab      *usage.Tab
@@ -109,140 +101,86 @@ func (a *attempt) begin(ctx context.Context, run *db.RunTx) (domain.Progress, er
 		return domain.Progress{}, run.Fail(ctx, fmt.Sprintf(
 			"I stopped after %d steps without finishing. Tell me to go on, or raise agent.max_steps.", limit))
 	}
+	a.first = run.Run().State == domain.RunPending
 	err := run.Begin(ctx)
 	a.run, a.head = run.Run(), run.Head()
 	return domain.Progress{}, err
 }
 
+// ask takes the step. After making room, it is called again.
 func (a *attempt) ask(ctx context.Context) (domain.Progress, error) {
 	if progress, done, err := a.skillCommand(ctx); done || err != nil {
 		return progress, err
 	}
-	chosen, err := a.Store.Settings(ctx, a.run.Owner, a.run.Conversation)
+	model, thinking, err := a.chooseModel(ctx)
 	if err != nil {
 		return domain.Progress{}, err
 	}
-	model, err := a.pickModel(ctx, cmp.Or(a.run.Options.Model, chosen.Model))
-	if err != nil {
-		return domain.Progress{}, err
-	}
-	model = a.tab.Meter(model)
 	if a.run.Options.Compact {
 		return a.compactRun(ctx, model)
 	}
-	if err := a.loadMemories(ctx); err != nil {
-		return domain.Progress{}, err
-	}
-	entries, err := a.Store.Transcript(ctx, a.run)
+	entries, request, err := a.compose(ctx, model)
 	if err != nil {
 		return domain.Progress{}, err
 	}
-	if err := a.checkRunaway(ctx, entries); err != nil {
-		return domain.Progress{}, err
-	}
-	if entries, err = a.withRecall(ctx, entries); err != nil {
-		return domain.Progress{}, err
-	}
-	if err := a.Store.LoadMedia(ctx, entries); err != nil {
-		return domain.Progress{}, err
-	}
-	request, toolsRun := a.request(a.offerFacts(entries)), toolsRunBy(a.run.ID, entries)
-	request.Thinking = cmp.Or(a.run.Options.Thinking, chosen.Thinking)
 	if progress, done, err := a.compactEarly(ctx, model, entries, request); done || err != nil {
 		return progress, err
 	}
+	request.Thinking = thinking
 	if request, err = a.fit(model, request); err != nil {
 		return domain.Progress{}, err
 	}
-	if err := a.hooksBefore(ctx, model, &request); err != nil {
-		return domain.Progress{}, err
-	}
-	began := time.Now()
-	live := a.newStream(ctx, int(activity.GetInfo(ctx).Attempt))
-	response, err := generate(ctx, model, request, live)
-	if err == nil && isEmpty(response.Message) {
-		request.Messages = append(request.Messages, domain.TextMessage(domain.RoleUser, "[Your reply was empty. Answer the request above now.]"))
-		live = a.newStream(ctx, live.partial.Attempt)
-		response, err = generate(ctx, model, request, live)
-	}
-	if failure, ok := errors.AsType[*llm.Error](err); ok && ctx.Err() == nil && len(a.config.Hooks) > 0 {
-		if err := a.Hooks.ModelFailed(ctx, a.config.Hooks, a.run, a.step, model.Name(), failure.Message); err != nil {
-			return domain.Progress{}, err
-		}
-	}
-	switch {
-	case isTooLong(err):
+	answer, err := a.call(ctx, model, &request)
+	if isTooLong(err) {
 		return a.makeRoom(ctx, model, entries, request, err)
-	case err != nil:
+	}
+	if err != nil {
 		return domain.Progress{}, err
-	case isEmpty(response.Message):
-		return a.fail(ctx, emptyReplyError(toolsRun))
-	case len(toolsRun)+len(response.Message.Calls()) > maxCallsPerTurn:
-		return a.fail(ctx, fmt.Sprintf("I stopped because this turn would pass the limit of %d tool calls. Tell me to go on.", maxCallsPerTurn))
 	}
-	reply := domain.ModelReply{
-		Step: a.step, Message: response.Message, StopReason: response.StopReason,
-		Usage: response.Usage, DurationMs: time.Since(began).Milliseconds(),
+	reply, err := a.replyOf(ctx, answer, toolsRunBy(a.run.ID, entries))
+	if err != nil {
+		return domain.Progress{}, err
 	}
-	if a.config.Hooks.HoldStream() {
-		if err := a.Hooks.AfterModel(ctx, a.config.Hooks, a.run, &reply); err != nil {
-			return domain.Progress{}, err
-		}
-		response.Message = reply.Message
-		live.add(llm.Delta{Text: reply.Message.Text()})
-	}
-	if len(response.Message.Calls()) == 0 {
-		if err := a.addCaveats(ctx, &response, live); err != nil {
-			return domain.Progress{}, err
-		}
-	}
-	reply.Message = response.Message
 	return a.commit(ctx, reply)
 }
 
-func (a *attempt) hooksBefore(ctx context.Context, model llm.Model, request *llm.Request) error {
-	if len(a.config.Hooks) == 0 {
-		return nil
+// chooseModel returns the metered model whose turn it is. The run's choices come before its conversation's.
+func (a *attempt) chooseModel(ctx context.Context) (llm.Model, domain.Thinking, error) {
+	chosen, err := a.Store.Settings(ctx, a.run.Owner, a.run.Conversation)
+	if err != nil {
+		return nil, "", err
 	}
-	return a.Hooks.BeforeModel(ctx, a.config.Hooks, a.run, a.step, model.Name(), request)
+	model, err := a.pickModel(ctx, cmp.Or(a.run.Options.Model, chosen.Model))
+	if err != nil {
+		return nil, "", err
+	}
+	return a.tab.Meter(model), cmp.Or(a.run.Options.Thinking, chosen.Thinking), nil
 }
 
-func generate(ctx context.Context, model llm.Model, request llm.Request, live *stream) (llm.Response, error) {
-	bounded, cancel := context.WithTimeout(ctx, maxCallTime)
-	defer cancel()
-	defer live.saveWhileStreaming()()
-	show := live.add
-	if live.config.Hooks.HoldStream() {
-		// A hook cannot unsay what has been streamed.
-		show = func(llm.Delta) {}
+// compose reads what the model may see, and returns it with the request that it makes.
+func (a *attempt) compose(ctx context.Context, model llm.Model) ([]domain.Entry, llm.Request, error) {
+	if err := a.loadMemories(ctx); err != nil {
+		return nil, llm.Request{}, err
 	}
-	response, err := model.Generate(bounded, request, show)
-	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
-		err = domain.Errorf(domain.Unavailable, "%s had not finished its reply after %s.", model.Name(), maxCallTime)
+	past, err := a.Store.Recollect(ctx, a.run)
+	if err != nil {
+		return nil, llm.Request{}, err
 	}
-	return response, err
-}
-
-// addCaveats appends what the person must be told, whatever the model chose to say.
-func (a *attempt) addCaveats(ctx context.Context, response *llm.Response, live *stream) error {
-	var caveats []string
-	if response.Truncated {
-		caveats = append(caveats, "[Cut off at the model's output limit.]")
+	entries := past.Transcript()
+	if err := a.checkRunaway(ctx, entries); err != nil {
+		return nil, llm.Request{}, err
 	}
-	if a.step > 1 {
-		unknown, err := a.Store.Effects(ctx, a.run.ID, domain.OutcomeUnknown)
-		if err != nil {
-			return err
-		}
-		for _, effect := range unknown {
-			caveats = append(caveats, fmt.Sprintf("[Outcome unknown: %s was interrupted and was not run again. Check whether it took effect.]", effect.Tool))
-		}
+	if entries, err = a.withRecall(ctx, entries, past.Recalled); err != nil {
+		return nil, llm.Request{}, err
 	}
-	for _, caveat := range caveats {
-		response.Message.Parts = append(response.Message.Parts, domain.Part{Kind: domain.PartText, Text: "\n\n" + caveat})
-		live.add(llm.Delta{Text: "\n\n" + caveat})
+	if err := a.Store.LoadMedia(ctx, entries); err != nil {
+		return nil, llm.Request{}, err
 	}
-	return nil
+	request := a.request(a.withOffers(entries, past.Offered))
+	if len(past.Offered) > 0 || !a.shouldOffer(model, entries, request) {
+		return entries, request, nil
+	}
+	return entries, a.request(a.withOffers(entries, map[domain.RunID]bool{a.run.ID: true})), a.recordOffer(ctx)
 }
 
 func (a *attempt) commit(ctx context.Context, reply domain.ModelReply) (domain.Progress, error) {
@@ -275,18 +213,4 @@ func (a *attempt) callsOf(run domain.Run, reply db.Recorded[domain.ModelReply]) 
 		progress.Tools = append(progress.Tools, name)
 	}
 	return progress
-}
-
-func isEmpty(message domain.Message) bool {
-	return strings.TrimSpace(message.Text()) == "" && len(message.Calls()) == 0
-}
-
-func toolsRunBy(run domain.RunID, entries []domain.Entry) []string {
-	var names []string
-	for _, entry := range entries {
-		if entry.Run == run && entry.Message.Role == domain.RoleTool {
-			names = append(names, entry.Message.Tool)
-		}
-	}
-	return names
 }

@@ -21,35 +21,41 @@ const (
 
 // withRecall puts after each of the author's messages what memory held on it when it was sent.
 // That is kept on the run's tape, so every later request repeats it byte for byte.
-func (a *attempt) withRecall(ctx context.Context, entries []domain.Entry) ([]domain.Entry, error) {
+func (a *attempt) withRecall(ctx context.Context, entries []domain.Entry, recalled map[domain.RunID]domain.Recalled) ([]domain.Entry, error) {
 	if _, err := a.Tools.Find(a.run, "memory_recall"); err != nil || !a.config.Memory.Recall {
 		return entries, nil //nolint:nilerr // A run that may not search memory recalls nothing.
 	}
-	// The place of each run's first message.
-	asked, runs := map[domain.RunID]int{}, []domain.RunID{}
-	for i, entry := range entries {
-		if _, seen := asked[entry.Run]; !seen && entry.Message.Role == domain.RoleUser {
-			asked[entry.Run], runs = i, append(runs, entry.Run)
-		}
-	}
-	recalled, err := a.Store.Recalled(ctx, runs)
-	if err != nil {
-		return nil, err
-	}
+	asked := firstMessages(entries)
 	_, done := recalled[a.run.ID]
 	if at, found := asked[a.run.ID]; found && !done && a.step == 1 {
+		var err error
 		if recalled[a.run.ID], err = a.recall(ctx, entries[at].Message.Text(), recalled); err != nil {
 			return nil, err
 		}
 	}
 	entries = slices.Clone(entries)
 	for run, found := range recalled {
-		if found.For == a.run.By().ID && len(found.Passages) > 0 {
-			message := &entries[asked[run]].Message
-			message.Parts = append(slices.Clone(message.Parts), domain.Part{Kind: domain.PartText, Text: quoteRecalled(found)})
+		if at, known := asked[run]; known && found.For == a.run.By().ID && len(found.Passages) > 0 {
+			annotate(&entries[at].Message, quoteRecalled(found))
 		}
 	}
 	return entries, nil
+}
+
+// firstMessages gives the place of the message that began each run.
+func firstMessages(entries []domain.Entry) map[domain.RunID]int {
+	asked := map[domain.RunID]int{}
+	for i, entry := range slices.Backward(entries) {
+		if entry.Message.Role == domain.RoleUser {
+			asked[entry.Run] = i
+		}
+	}
+	return asked
+}
+
+// annotate adds text to a message, and leaves its other copies alone.
+func annotate(message *domain.Message, text string) {
+	message.Parts = append(slices.Clone(message.Parts), domain.Part{Kind: domain.PartText, Text: text})
 }
 
 func (a *attempt) recall(ctx context.Context, message string, earlier map[domain.RunID]domain.Recalled) (domain.Recalled, error) {
@@ -58,9 +64,9 @@ func (a *attempt) recall(ctx context.Context, message string, earlier map[domain
 		return found, nil
 	}
 	_, err := a.Store.Advance(ctx, a.run.ID, func(run *db.RunTx) (domain.Progress, error) {
-		stands, done, err := db.Lookup[domain.Recalled](ctx, run.Reader, a.run.ID, domain.StepRecalled, domain.RecalledKey)
-		if done {
-			found = stands.Data
+		stored, err := run.Recalled(ctx, []domain.RunID{a.run.ID})
+		if stands, done := stored[a.run.ID]; done {
+			found = stands
 		} else if err == nil {
 			_, err = run.Append(ctx, db.NewStep{Type: domain.StepRecalled, Key: domain.RecalledKey, Data: found})
 		}

@@ -22,6 +22,8 @@ const (
 	// A conversation is long at longTurns. With no stated window it is also long at longBytes, once it has fewTurns.
 	longTurns, fewTurns = 200, 5
 	longBytes           = 400 << 10
+	// nearTurns is how many turns before a compaction facts are offered to memory.
+	nearTurns = 2
 
 	// minResultShare is the least that the model reads of a tool's result, in bytes.
 	minResultShare = 256
@@ -39,16 +41,45 @@ func (a *attempt) window(model llm.Model) int {
 // roomIn is how many bytes of request leave a window room for the reply.
 func roomIn(window int) int { return window * cautiousTokenBytes * 3 / 4 }
 
+// fill is how much a conversation holds, in turns and bytes.
+type fill struct {
+	// turns and earlier are what a compaction would replace.
+	turns, earlier int
+	// room is 0 if no window is stated.
+	request, room int
+}
+
+func measure(run domain.RunID, window int, entries []domain.Entry, request llm.Request) fill {
+	held := fill{room: roomIn(window)}
+	held.turns, held.earlier = earlierTurns(run, entries)
+	if window > 0 {
+		held.request = sizeOf(request) + sizeOfFiles(request.Messages...)
+	}
+	return held
+}
+
+func (f fill) full() bool {
+	return f.room > 0 && f.earlier > f.room/leastPartToSummarise && f.request > f.room
+}
+
+func (f fill) long() bool {
+	return f.turns >= longTurns || f.room == 0 && f.turns >= fewTurns && f.earlier > longBytes
+}
+
+// near reports that no compaction is due, but that one would be with a few more turns or a quarter more bytes.
+func (f fill) near() bool {
+	soon := fill{turns: f.turns + nearTurns, earlier: f.earlier * 5 / 4, request: f.request * 5 / 4, room: f.room}
+	return f.turns > 0 && !f.full() && !f.long() && (soon.full() || soon.long())
+}
+
 // compactEarly summarises the earlier turns before a provider has to refuse them, or cuts them without a word.
 // If done, it has taken the step too.
 func (a *attempt) compactEarly(ctx context.Context, model llm.Model, entries []domain.Entry, request llm.Request) (progress domain.Progress, done bool, err error) {
 	if a.summarised {
 		return progress, false, nil
 	}
-	turns, size := earlierTurns(a.run.ID, entries)
-	room := roomIn(a.window(model))
-	full := room > 0 && size > room/leastPartToSummarise && sizeOf(request) > room
-	long := a.step == 1 && (turns >= longTurns || room == 0 && turns >= fewTurns && size > longBytes)
+	held := measure(a.run.ID, a.window(model), entries, request)
+	full, long := held.full(), a.step == 1 && held.long()
 	if !full && !long {
 		return progress, false, nil
 	}
@@ -72,7 +103,7 @@ func earlierTurns(run domain.RunID, entries []domain.Entry) (turns, size int) {
 		if entry.Run != last {
 			turns, last = turns+1, entry.Run
 		}
-		size += sizeOfMessage(entry.Message)
+		size += sizeOfMessage(entry.Message) + sizeOfFiles(entry.Message)
 	}
 	return turns, size
 }
@@ -86,7 +117,10 @@ func (a *attempt) fit(model llm.Model, request llm.Request) (llm.Request, error)
 	if window == 0 {
 		return request, nil
 	}
-	if request = clipToRoom(request, roomIn(window)); sizeOf(request) > window*generousTokenBytes {
+	// The size of files is a guess, so it never takes more than half of the room, nor refuses a turn.
+	room := roomIn(window)
+	room -= min(sizeOfFiles(request.Messages...), room/2)
+	if request = clipToRoom(request, room); sizeOf(request) > window*generousTokenBytes {
 		return request, domain.Errorf(domain.Unavailable,
 			"This turn is too long for %s: with the prompt and tools it is %d bytes, and the window is %d tokens. Send less, or raise the provider's context_window.",
 			model.Name(), sizeOf(request), window)
@@ -145,6 +179,11 @@ func sizeOf(request llm.Request) (size int) {
 		size += sizeOfMessage(message)
 	}
 	return size
+}
+
+// sizeOfFiles is how many bytes of text would take as many tokens as the messages' images and PDFs.
+func sizeOfFiles(messages ...domain.Message) int {
+	return llm.FileTokens(messages...) * cautiousTokenBytes
 }
 
 func sizeOfMessage(message domain.Message) int {

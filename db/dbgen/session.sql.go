@@ -7,30 +7,9 @@ package dbgen
 
 import (
 	"context"
-	"time"
 
 	"holdfast/internal/domain"
 )
-
-const compactionGetLatest = `-- name: CompactionGetLatest :one
-SELECT k.run_number, s.at, c.data
-FROM compaction k JOIN step s USING (run_id, seq) JOIN step_content c ON c.run_id = k.run_id AND c.seq = k.seq
-WHERE k.conversation_id = $1 AND k.run_number <= $2 ORDER BY k.run_number DESC LIMIT 1
-`
-
-type CompactionGetLatestRow struct {
-	RunNumber int64
-	At        time.Time
-	Data      []byte
-}
-
-// An erased summary matches no row, and so stands for nothing.
-func (q *Queries) CompactionGetLatest(ctx context.Context, conversationID string, runNumber int64) (CompactionGetLatestRow, error) {
-	row := q.db.QueryRow(ctx, compactionGetLatest, conversationID, runNumber)
-	var i CompactionGetLatestRow
-	err := row.Scan(&i.RunNumber, &i.At, &i.Data)
-	return i, err
-}
 
 const compactionInsert = `-- name: CompactionInsert :exec
 INSERT INTO compaction (conversation_id, run_number, run_id, seq) VALUES ($1, $2, $3, $4)

@@ -14,12 +14,6 @@ ON CONFLICT (owner, name) DO UPDATE SET settings = excluded.settings;
 -- name: CompactionInsert :exec
 INSERT INTO compaction (conversation_id, run_number, run_id, seq) VALUES (@conversation_id, @run_number, @run_id, @seq);
 
--- name: CompactionGetLatest :one
--- An erased summary matches no row, and so stands for nothing.
-SELECT k.run_number, s.at, c.data
-FROM compaction k JOIN step s USING (run_id, seq) JOIN step_content c ON c.run_id = k.run_id AND c.seq = k.seq
-WHERE k.conversation_id = @conversation_id AND k.run_number <= @run_number ORDER BY k.run_number DESC LIMIT 1;
-
 -- name: RunGetLastAsked :one
 -- The newest turn whose message a model was given.
 SELECT sqlc.embed(r), c.data

@@ -64,6 +64,9 @@ type Embedding struct {
 	Error      string `json:"error,omitempty"`
 }
 
+// StepFactsOffered marks the run in which the agent was asked to save lasting facts, ahead of a compaction.
+const StepFactsOffered StepType = "memory.offered"
+
 // StepRecalled holds a Recalled.
 const StepRecalled StepType = "memory.recalled"
 

@@ -88,11 +88,17 @@ func TestCompactionWithNoStatedWindow(t *testing.T) {
 	for i := range 5 {
 		gw.Ask("long", fmt.Sprintf("FACT%d %s", i, strings.Repeat("padding ", 11_000)))
 	}
+	const offer = "First save with memory_store"
+	before := lastChat(gw, "FACT4 padding")
+	require.Contains(t, before.LastUser(), offer, "facts are asked for while the model still reads every word")
+	require.Contains(t, messagesOf(before), "FACT0 padding")
 	outage.Store(1)
 	whole := gw.Send("long", "Sixth")
 	require.Equal(t, "Done.", gw.Reply(whole.ID))
 	require.Contains(t, string(gw.Steps(whole.ID, domain.StepModelRetry)[0].Data), "could not be summarised")
 	require.Contains(t, messagesOf(lastChat(gw, "Sixth")), "FACT0 padding")
+	require.Equal(t, 1, strings.Count(messagesOf(lastChat(gw, "Sixth")), offer), "the offer stays where it was")
+	require.NotContains(t, lastChat(gw, "Sixth").LastUser(), offer)
 	gw.Ask("long", "Seventh")
 	require.Contains(t, messagesOf(lastChat(gw, "Seventh")), "Summary: FACT0 FACT1 FACT2 FACT3 FACT4")
 	require.NotContains(t, messagesOf(lastChat(gw, "Seventh")), "padding")

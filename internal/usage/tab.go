@@ -126,7 +126,10 @@ func (m metered) Generate(ctx context.Context, request llm.Request, onDelta func
 	used := response.Usage
 	if used == (domain.Usage{}) {
 		// The call was cut short, or its server reports no counts. Otherwise either would be free.
-		used = domain.Usage{InputTokens: tokensIn(requestBytes(request)), OutputTokens: tokensIn(max(streamed, messageBytes(response.Message)))}
+		used = domain.Usage{
+			InputTokens:  tokensIn(requestBytes(request)) + llm.FileTokens(request.Messages...),
+			OutputTokens: tokensIn(max(streamed, messageBytes(response.Message))),
+		}
 	}
 	t.owed = append(t.owed, db.ModelCall{Run: t.run, Purpose: t.purpose, Model: m.Name(), Usage: used, Cost: costOf(t.settings, m.Name(), used)})
 	return response, err
