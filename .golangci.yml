@@ -1,6 +1,7 @@
 version: "2"
 run:
   timeout: 30m
+  build-tags: [llama]
 linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, nolintlint, revive, unconvert, usetesting]

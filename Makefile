@@ -12,7 +12,7 @@ export HOLDFAST_TEST_PYTHON ?= $(wildcard $(TOOLS)/python/bin/python)
 
 WEB := api/console/web
 
-.PHONY: console console-types console-lint python-tools run build test lint generate check-generated tools
+.PHONY: console console-types console-lint python-tools run build test test-llama lint generate check-generated tools
 
 run: build
 	@exec bin/holdfast serve --install-postgres
@@ -24,6 +24,11 @@ build:
 test: build
 	@! command -v npm >/dev/null || $(MAKE) -s $(WEB)/node_modules
 	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' go test -count=1 -timeout=20m ./...
+
+# Opt-in, since it needs llama-server and a model.
+test-llama: build
+	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' HOLDFAST_TEST_GGUF='$(abspath $(GGUF))' \
+		go test -count=1 -timeout=30m -tags llama -v -run TestLlamaServer ./internal/e2e
 
 lint: tools python-tools console-lint
 	'$(TOOLS)/golangci-lint' run ./...
