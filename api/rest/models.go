@@ -15,6 +15,7 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/llm"
 	"holdfast/internal/llm/catalog"
+	"holdfast/internal/usage"
 )
 
 const (
@@ -62,6 +63,8 @@ func (s *server) listModels(_ context.Context, _ domain.Principal, _ *struct{}) 
 		shown := client.ModelInUse{Role: cast.role, Name: cast.String()}
 		if cast.err != nil {
 			shown.Name, shown.Problem = "", cast.String()
+		} else {
+			shown.Warning = usage.PriceWarning(settings, shown.Name)
 		}
 		setup.Models = append(setup.Models, shown)
 	}

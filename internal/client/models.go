@@ -16,6 +16,7 @@ type ModelInUse struct {
 	Role    string `json:"role" enum:"chat,fallback,judge"`
 	Name    string `json:"name,omitempty"`
 	Problem string `json:"problem,omitempty"`
+	Warning string `json:"warning,omitempty" doc:"Set if the model has no price"`
 }
 
 // ModelProvider is a provider of the catalogue or of the config.

@@ -137,6 +137,7 @@ webhooks: {sources: [{name: alerts, auth: hmac-sha256, secret: %s, instructions:
 		out, _, err := gw.CLI("models", "list")
 		require.NoError(t, err)
 		require.Regexp(t, `(?s)chat +anthropic:first\nfallback +custom:spare\n.*groq +no`, out)
+		require.Contains(t, out, "custom:spare has no price, so agent.max_cost_per_turn cannot stop it")
 		out, _, err = gw.CLI("models", "test")
 		require.NoError(t, err)
 		require.Regexp(t, `anthropic:first +ok.*\ncustom:spare +ok`, out)

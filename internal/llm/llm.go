@@ -45,7 +45,18 @@ type Response struct {
 	StopReason string
 	// Truncated says that the output limit cut the reply short.
 	Truncated bool
-	Usage     domain.Usage
+	// Usage is as the provider counts. InputHasCache says that its input tokens include the cached ones.
+	Usage         domain.Usage
+	InputHasCache bool
+}
+
+// Billed is the usage with each token counted once.
+func (r Response) Billed() domain.Usage {
+	used := r.Usage
+	if r.InputHasCache {
+		used.InputTokens = max(used.InputTokens-used.CacheReadTokens-used.CacheWriteTokens, 0)
+	}
+	return used
 }
 
 // Model is a language model at one provider.

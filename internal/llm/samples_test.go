@@ -68,6 +68,7 @@ func (want expectation) check(t *testing.T, got llm.Response) {
 	require.Equal(t, want.StopReason, got.StopReason)
 	require.Equal(t, want.StopReason == "length", got.Truncated)
 	require.Equal(t, want.Usage, got.Usage)
+	require.Equal(t, strings.HasPrefix(want.Format, "openai"), got.InputHasCache)
 	calls := got.Message.Calls()
 	require.Len(t, calls, len(want.ToolCalls))
 	for i, call := range want.ToolCalls {

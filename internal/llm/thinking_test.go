@@ -21,7 +21,7 @@ func TestEachModelIsAskedForTheNearestThinkingLevelItHas(t *testing.T) {
 		want           string
 	}{
 		{"anthropic", "claude-sonnet-5-5", "", 0, `{}`},
-		{"anthropic", "claude-sonnet-5-5", "xhigh", 0, `{"thinking": {"type": "adaptive"}, "output_config": {"effort": "xhigh"}}`},
+		{"anthropic", "claude-sonnet-5-5", "xhigh", 0, `{"thinking": {"type": "adaptive", "display": "summarized"}, "output_config": {"effort": "xhigh"}}`},
 		{"anthropic", "claude-opus-5-5", "off", 0, `{"thinking": {"type": "adaptive"}, "output_config": {"effort": "low"}}`},
 		{"anthropic", "claude-opus-4-6", "xhigh", 0, `{"thinking": {"type": "adaptive"}, "output_config": {"effort": "high"}}`},
 		{"anthropic", "claude-opus-4-7", "off", 0, `{"thinking": {"type": "disabled"}}`},

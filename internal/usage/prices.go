@@ -8,14 +8,26 @@ import (
 	"holdfast/internal/domain"
 )
 
-// listPrices are by family, and so are estimates for any one model.
+// listPrices are the makers' rates for short prompts. A model with no entry of its own is estimated by its family's.
 var listPrices = config.Prices{
+	{Model: "anthropic:claude-fable-*", Input: 10, Output: 50, CacheRead: new(1.0), CacheWrite: new(12.5)},
 	{Model: "anthropic:claude-opus-*", Input: 5, Output: 25, CacheRead: new(0.5), CacheWrite: new(6.25)},
+	{Model: "anthropic:claude-opus-5-5", Input: 4, Output: 20, CacheRead: new(0.2), CacheWrite: new(5.0)},
 	{Model: "anthropic:claude-sonnet-*", Input: 3, Output: 15, CacheRead: new(0.3), CacheWrite: new(3.75)},
+	{Model: "anthropic:claude-sonnet-5*", Input: 2, Output: 10, CacheRead: new(0.2), CacheWrite: new(2.5)},
 	{Model: "anthropic:claude-haiku-*", Input: 1, Output: 5, CacheRead: new(0.1), CacheWrite: new(1.25)},
+	{Model: "anthropic:claude-haiku-5-5", Input: 0.1, Output: 0.5, CacheRead: new(0.01), CacheWrite: new(0.125)},
 	{Model: "openai:gpt-5.4", Input: 2.5, Output: 15, CacheRead: new(0.25)},
 	{Model: "openai:gpt-5.4-mini", Input: 0.75, Output: 4.5, CacheRead: new(0.075)},
-	{Model: "ollama:*"},
+	{Model: "ollama:*"}, {Model: "lmstudio:*"}, {Model: "llamacpp:*"}, {Model: "vllm:*"},
+}
+
+// PriceWarning says that spending on a model is not capped, or is empty if it has a price.
+func PriceWarning(settings *config.Config, model string) string {
+	if _, priced := PriceOf(settings, model); priced {
+		return ""
+	}
+	return model + " has no price, so agent.max_cost_per_turn cannot stop it. Add one under `prices` in config.yaml."
 }
 
 // PriceOf finds the price of "provider:model": the closest entry in the config, or else in the built-in table.

@@ -123,7 +123,7 @@ func (m metered) Generate(ctx context.Context, request llm.Request, onDelta func
 	if _, failed := errors.AsType[*llm.Error](err); failed && streamed == 0 {
 		return response, err
 	}
-	used := response.Usage
+	used := response.Billed()
 	if used == (domain.Usage{}) {
 		// The call was cut short, or its server reports no counts. Otherwise either would be free.
 		used = domain.Usage{

@@ -36,6 +36,7 @@ func load(t *testing.T, text string) (*config.Config, error) {
 type fixed struct {
 	name, text string
 	used       domain.Usage
+	inclusive  bool
 	err        error
 }
 
@@ -43,7 +44,7 @@ func (f fixed) Name() string { return f.name }
 
 func (f fixed) Generate(_ context.Context, _ llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
 	onDelta(llm.Delta{Text: f.text})
-	return llm.Response{Usage: f.used}, f.err
+	return llm.Response{Usage: f.used, InputHasCache: f.inclusive}, f.err
 }
 
 type member struct {
@@ -87,6 +88,14 @@ func TestABudgetRefusesTheCallAfterTheOneThatReachedIt(t *testing.T) {
 		require.EqualValues(t, 2, m.today().Calls)
 		require.InDelta(t, 0.4, m.today().Cost, 1e-9)
 	}
+}
+
+func TestACachedTokenIsPaidForOnce(t *testing.T) {
+	t.Parallel()
+	m := newMember(t, domain.UserSettings{})
+	require.NoError(t, m.call(fixed{name: "openai:gpt-5.4", used: domain.Usage{InputTokens: 1e6, CacheReadTokens: 8e5}, inclusive: true}))
+	require.EqualValues(t, 1e6, m.today().Tokens())
+	require.InDelta(t, 0.2*2.5+0.8*0.25, m.today().Cost, 1e-9)
 }
 
 func TestAMoneyBudgetRefusesAModelWithNoPrice(t *testing.T) {
@@ -156,8 +165,11 @@ func TestTheConfigsClosestPriceWins(t *testing.T) {
 	settings, err := load(t, `prices: [{model: "anthropic:*", input: 7}, {model: "lab:*", input: 1}, {model: "lab:big*", input: 2, cache_read: 0}]`)
 	require.NoError(t, err)
 	million := domain.Usage{InputTokens: 1e6, CacheReadTokens: 1e6}
-	for model, want := range map[string]float64{"anthropic:claude-opus-5-5": 14, "lab:small": 2, "lab:Big-1": 2, "openai:gpt-5.4": 2.75, "ollama:qwen3:8b": 0} {
+	for model, want := range map[string]float64{"anthropic:claude-opus-5-5": 14, "lab:small": 2, "lab:Big-1": 2, "openai:gpt-5.4": 2.75, "vllm:any": 0, "ollama:qwen3:8b": 0} {
 		require.InDelta(t, want, *costOf(settings, model, million), 1e-9, model)
+	}
+	for model, want := range map[string]float64{"claude-sonnet-5-5": 2.2, "claude-sonnet-4-6": 3.3, "claude-opus-5-5": 4.2, "claude-haiku-5-5": 0.11} {
+		require.InDelta(t, want, *costOf(&config.Config{}, "anthropic:"+model, million), 1e-9, model)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		used := domain.Usage{InputTokens: rapid.Int().Draw(t, "input"), CacheReadTokens: rapid.Int().Draw(t, "cached")}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,10 +23,17 @@ func modelsCommand(g *Globals) *cobra.Command {
 
 func printModels(p *printer, setup client.ModelSetup) {
 	rows := [][]string{{"ROLE", "MODEL"}}
+	var warnings []string
 	for _, model := range setup.Models {
 		rows = append(rows, []string{model.Role, model.Name + model.Problem})
+		if model.Warning != "" && !slices.Contains(warnings, model.Warning) {
+			warnings = append(warnings, model.Warning)
+		}
 	}
 	p.table(rows)
+	for _, warning := range warnings {
+		p.line("%s", warning)
+	}
 	p.line("")
 	rows = [][]string{{"PROVIDER", "SET UP", "DIALECT", "DEFAULT MODEL", "KEY"}}
 	for _, provider := range setup.Providers {

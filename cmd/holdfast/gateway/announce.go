@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"holdfast/internal/llm/catalog"
+	"holdfast/internal/usage"
 )
 
 // tokenFile, in state/, holds the owner's token when none is configured.
@@ -15,9 +16,9 @@ const tokenFile = "token"
 
 // Announce tells the person who started the gateway what they need next.
 func (g *Gateway) Announce(ctx context.Context, out io.Writer, asJSON bool) {
-	model := "none yet"
+	model, unpriced := "none yet", ""
 	if chosen, err := catalog.Chat(g.currentConfig()); err == nil {
-		model = chosen.Name()
+		model, unpriced = chosen.Name(), usage.PriceWarning(g.currentConfig(), chosen.Name())
 	}
 	problems, sandbox := g.problems(ctx), g.sandboxStatus(ctx)
 	if asJSON {
@@ -37,6 +38,9 @@ func (g *Gateway) Announce(ctx context.Context, out io.Writer, asJSON bool) {
 	line("Chat", "run `holdfast chat`, or connect an OpenClaw client with "+token)
 	line("Sign in", g.auth.SignInLink(g.URL(), "/")+" (works once; `holdfast open` makes another)")
 	g.announceSignIn(line)
+	if unpriced != "" {
+		line("Note", unpriced)
+	}
 	for _, problem := range problems {
 		line("Note", problem.Component+": "+problem.Message)
 	}

@@ -30,7 +30,7 @@ func version(model string) int {
 
 // think asks for the nearest level that the model has. From 4.6 on that is an effort, and before it a budget of tokens.
 func (body *requestBody) think(level domain.Thinking) {
-	version := version(body.Model)
+	version, shown := version(body.Model), level != domain.ThinkOff
 	switch {
 	case level == "":
 	// Some later models refuse to have thinking disabled, so they get the least effort.
@@ -46,6 +46,9 @@ func (body *requestBody) think(level domain.Thinking) {
 			body.OutputConfig = map[string]any{}
 		}
 		body.Thinking, body.OutputConfig["effort"] = map[string]any{"type": "adaptive"}, level
+		if shown && version >= 47 { // These send empty thinking unless asked for it.
+			body.Thinking["display"] = "summarized"
+		}
 	case version == 0 || version >= 37:
 		// Thinking counts against max_tokens, and must leave room for the answer.
 		if budget := min(budgets[level], body.MaxTokens/4*3); budget >= minThinkingBudget {

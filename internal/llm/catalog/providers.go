@@ -26,6 +26,7 @@ const defaultDialect = "openai"
 var dialects = map[string]func(wire.Endpoint) llm.Model{
 	"anthropic": anthropic.New,
 	"openai":    openai.New,
+	"responses": openai.NewResponses,
 	"ollama":    ollama.New,
 }
 
@@ -166,7 +167,7 @@ func (c choice) open(isMain bool) (llm.Model, error) {
 	speak, known := dialects[cmp.Or(p.dialect, defaultDialect)]
 	switch {
 	case !known:
-		return nil, unavailable("%s.dialect is %q. Set it to anthropic, openai or ollama.", setting, p.dialect)
+		return nil, unavailable("%s.dialect is %q. Set it to anthropic, openai, responses or ollama.", setting, p.dialect)
 	case len(missing) > 0:
 		return nil, unavailable("The provider %s has no address. Set %s and restart Holdfast, or set %s.base_url in config.yaml.", p.name, strings.Join(missing, " and "), setting)
 	case address == "":

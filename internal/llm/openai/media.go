@@ -8,7 +8,7 @@ import (
 )
 
 // contentOf is a plain string unless the message has files, since some servers take nothing else.
-func contentOf(entry domain.Message) any {
+func (d dialect) contentOf(entry domain.Message) any {
 	if len(entry.MediaParts()) == 0 {
 		return wire.Join(entry, domain.PartText)
 	}
@@ -17,6 +17,8 @@ func contentOf(entry domain.Message) any {
 		switch file := part.Media; {
 		case file == nil:
 			parts[i] = map[string]any{"type": "text", "text": part.Text}
+		case file.Type == domain.MediaPDF && d.Under("mistral.ai"):
+			parts[i] = map[string]any{"type": "document_url", "document_url": dataURL(file), "document_name": file.Name}
 		case file.Type == domain.MediaPDF:
 			parts[i] = map[string]any{"type": "file", "file": map[string]string{"filename": file.Name, "file_data": dataURL(file)}}
 		default:

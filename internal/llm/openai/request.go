@@ -25,7 +25,17 @@ var (
 )
 
 // New returns the model at endpoint. A base URL with no path gets /v1.
-func New(endpoint wire.Endpoint) llm.Model { return wire.NewModel(endpoint, dialect{endpoint}) }
+func New(endpoint wire.Endpoint) llm.Model {
+	chat := wire.NewModel(endpoint, dialect{endpoint})
+	if !isOpenAIs(endpoint) {
+		return chat
+	}
+	return eitherAPI{Model: chat, responses: NewResponses(endpoint), id: endpoint.Model}
+}
+
+func isOpenAIs(endpoint wire.Endpoint) bool {
+	return endpoint.Under("openai.com") || endpoint.Under("openai.azure.com")
+}
 
 type dialect struct{ wire.Endpoint }
 
@@ -75,11 +85,11 @@ func (d dialect) Body(request llm.Request) any {
 		Messages:      d.messages(request),
 	}
 	body.ReasoningEffort = reasoningEffort(d.Model, request.Thinking)
-	if d.Under("cohere.ai") || d.Under("cohere.com") {
-		body.StreamOptions = nil // Cohere refuses the field.
+	if d.Under("cohere.ai") || d.Under("cohere.com") || d.Under("mistral.ai") {
+		body.StreamOptions = nil // Neither has the field.
 	}
 	// OpenAI's newer models refuse max_tokens, and many other servers know nothing else.
-	if d.Under("openai.com") || d.Under("openai.azure.com") || reasoningModel.MatchString(d.Model) {
+	if isOpenAIs(d.Endpoint) || reasoningModel.MatchString(d.Model) {
 		body.MaxCompletionTokens = request.MaxTokens
 	} else {
 		body.MaxTokens = request.MaxTokens
@@ -111,14 +121,14 @@ func (d dialect) messages(request llm.Request) []message {
 			// Mistral refuses a user message straight after a result.
 			messages = append(messages, message{Role: domain.RoleAssistant, Content: "(Interrupted.)"})
 		}
-		messages = append(messages, encode(entry))
+		messages = append(messages, d.encode(entry))
 		previous = entry.Role
 	}
 	return messages
 }
 
-func encode(entry domain.Message) message {
-	out := message{Role: entry.Role, Content: contentOf(entry), ToolCallID: entry.CallID}
+func (d dialect) encode(entry domain.Message) message {
+	out := message{Role: entry.Role, Content: d.contentOf(entry), ToolCallID: entry.CallID}
 	for _, part := range entry.Parts {
 		signature := json.RawMessage(part.Signature)
 		if !json.Valid(signature) {

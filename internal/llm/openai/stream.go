@@ -75,6 +75,7 @@ type decoder struct {
 }
 
 func (dialect) Decoder(reply *wire.Reply) func([]byte) error {
+	reply.InputHasCache = true
 	return (&decoder{reply: reply, calls: calls{reply: reply}}).decode
 }
 

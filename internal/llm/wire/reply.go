@@ -19,6 +19,8 @@ type Reply struct {
 	StopReason string
 	Truncated  bool
 	Usage      domain.Usage
+	// InputHasCache is as in llm.Response.
+	InputHasCache bool
 	// Ended says that the end marker came, and stops the reading.
 	Ended bool
 
@@ -133,7 +135,7 @@ func (r *Reply) response(model string) llm.Response {
 		}
 		message.Parts = append(message.Parts, done)
 	}
-	return llm.Response{Message: message, StopReason: r.StopReason, Truncated: r.Truncated, Usage: r.Usage}
+	return llm.Response{Message: message, StopReason: r.StopReason, Truncated: r.Truncated, Usage: r.Usage, InputHasCache: r.InputHasCache}
 }
 
 func (p *Part) call(cutOff bool) *domain.ToolCall {
