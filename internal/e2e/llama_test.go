@@ -106,7 +106,7 @@ func llamaTakesTools(t *testing.T, model llm.Model) {
 	require.NoError(t, err)
 	require.NotEmpty(t, second.Message.Parts)
 	require.Equal(t, second.Message.Text(), streamed)
-	t.Logf("given the result, said %q", streamed)
+	t.Logf("given the result, said %q and made %d more calls", streamed, len(second.Message.Calls()))
 }
 
 func llamaKeepsToASchema(t *testing.T, model llm.Model) {

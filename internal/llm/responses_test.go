@@ -1,9 +1,11 @@
 package llm_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"holdfast/internal/domain"
 	"holdfast/internal/llm"
@@ -27,6 +29,42 @@ func TestTheResponsesAPIGetsAStatelessRequest(t *testing.T) {
 	files := string(record(t).sent(t, openai.NewResponses, llm.Request{Messages: []domain.Message{withFile("a", domain.MediaPNG), withFile("b", domain.MediaPDF)}}))
 	require.Contains(t, files, `{"detail":"auto","image_url":"data:image/png;base64,`+encoded("a")+`","type":"input_image"}`)
 	require.Contains(t, files, `{"file_data":"data:application/pdf;base64,`+encoded("b")+`","filename":"b","type":"input_file"}`)
+}
+
+func TestAnyTranscriptPairsItsCallsForTheResponsesAPI(t *testing.T) {
+	t.Parallel()
+	server := record(t)
+	rapid.Check(t, func(rt *rapid.T) {
+		messages, results := drawTranscript(rt)
+		body := server.sent(t, openai.NewResponses, llm.Request{Messages: messages})
+		require.NotContains(rt, string(body), "thought of")
+		var request struct {
+			Input []struct {
+				Type, Output string
+				CallID       string `json:"call_id"`
+				Content      any
+			}
+		}
+		require.NoError(rt, json.Unmarshal(body, &request))
+		ids, answered := []string{}, 0
+		for _, item := range request.Input {
+			switch item.Type {
+			case "function_call":
+				require.Regexp(rt, `^[!-~]{1,64}$`, item.CallID)
+				require.NotContains(rt, ids, item.CallID)
+				ids = append(ids, item.CallID)
+			case "function_call_output":
+				require.Equal(rt, ids[answered], item.CallID)
+				require.Contains(rt, item.Output, results[answered])
+				answered++
+			default:
+				require.NotEmpty(rt, item.Content)
+				require.Len(rt, ids, answered, "a message comes before a result")
+			}
+		}
+		require.Len(rt, results, answered)
+		require.Len(rt, ids, answered)
+	})
 }
 
 func TestTheResponsesAPIsStream(t *testing.T) {
