@@ -10,12 +10,15 @@ import (
 	"holdfast/db"
 	"holdfast/internal/domain"
 	"holdfast/internal/memory/keyword"
+	"holdfast/internal/memory/semantic"
 )
 
 // Limits on the search of one user's conversations.
 const (
 	maxPastTurns     = 20_000
 	maxPastTurnBytes = 32 << 10
+	// maxEmbeddedTurns bounds the background work. Older turns are found by keyword.
+	maxEmbeddedTurns = 2000
 	turnsAtOnce      = 200
 )
 
@@ -23,12 +26,23 @@ const (
 type past struct {
 	turns    map[domain.RunID]*pastTurn
 	keywords *keyword.Index[*remark]
+	// meanings is nil if search is by keyword alone.
+	meanings *semantic.Index[*remark]
+}
+
+func (p *past) clear() {
+	p.turns, p.keywords = map[domain.RunID]*pastTurn{}, keyword.New[*remark]()
+	if p.meanings != nil {
+		p.meanings.Clear()
+	}
 }
 
 type pastTurn struct {
 	db.PastTurn
 	remarks []*remark
 	bytes   int
+	// embedded says that it was among the newest when it was read.
+	embedded bool
 }
 
 // remark is a passage of a message.
@@ -38,7 +52,7 @@ type remark struct {
 	text string
 }
 
-// SearchConversations returns the passages of a user's finished turns that match by keyword.
+// SearchConversations returns the passages of a user's finished turns that match best.
 // A model must be given none from labelled conversations, since the labels would stay behind.
 func (s *Service) SearchConversations(ctx context.Context, who domain.Principal, query string, limit int, labelledToo bool) ([]domain.MemoryHit, error) {
 	if err := CheckQuery(query); err != nil {
@@ -48,13 +62,19 @@ func (s *Service) SearchConversations(ctx context.Context, who domain.Principal,
 		limit = DefaultResults
 	}
 	c := s.corpusOf(who)
+	vector := embedQuery(ctx, c.past.meanings, query)
+	defer vector()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.past.refresh(ctx, s.store.Reader, who); err != nil {
 		return nil, err
 	}
-	matches := c.past.keywords.Search(query, min(limit, MaxResults),
-		func(r *remark) bool { return labelledToo || !r.turn.Labelled }, func(a, b *remark) bool { return a.at.After(b.at) })
+	wanted := func(r *remark) bool { return labelledToo || !r.turn.Labelled }
+	matches := c.past.keywords.Search(query, candidates, wanted, func(a, b *remark) bool { return a.at.After(b.at) })
+	if vector() != nil {
+		matches = fuse(c.past.meanings, matches, vector(), wanted, func(*remark) bool { return true }, func(a, b *remark) int { return a.at.Compare(b.at) })
+	}
+	matches = matches[:min(len(matches), limit, MaxResults)]
 	hits := make([]domain.MemoryHit, len(matches))
 	for i, found := range matches {
 		said := found.Item
@@ -70,17 +90,20 @@ func (p *past) refresh(ctx context.Context, reader db.Reader, who domain.Princip
 		return err
 	}
 	gone, fresh := maps.Clone(p.turns), map[domain.RunID]*pastTurn{}
-	for _, turn := range turns {
+	for age, turn := range turns {
 		if known := p.turns[turn.ID]; known != nil {
 			known.PastTurn = turn
 			delete(gone, turn.ID)
 		} else {
-			fresh[turn.ID] = &pastTurn{PastTurn: turn}
+			fresh[turn.ID] = &pastTurn{PastTurn: turn, embedded: p.meanings != nil && age < maxEmbeddedTurns}
 		}
 	}
 	for id, turn := range gone {
 		for _, said := range turn.remarks {
 			p.keywords.Remove(said)
+			if turn.embedded {
+				p.meanings.Remove(said)
+			}
 		}
 		delete(p.turns, id)
 	}
@@ -96,6 +119,9 @@ func (p *past) refresh(ctx context.Context, reader db.Reader, who domain.Princip
 			p.turns[id] = fresh[id]
 		}
 	}
+	if p.meanings != nil {
+		p.meanings.Sync()
+	}
 	return nil
 }
 
@@ -108,6 +134,9 @@ func (p *past) add(turn *pastTurn, entry domain.Entry) {
 	for _, chunk := range split(text) {
 		said := &remark{turn: turn, at: entry.At, text: string(entry.Message.Role) + ": " + chunk.text}
 		p.keywords.Add(said, chunk.text)
+		if turn.embedded {
+			p.meanings.Add(said, "", chunk.text)
+		}
 		turn.remarks = append(turn.remarks, said)
 	}
 }

@@ -41,7 +41,7 @@ type note struct {
 
 func (c *corpus) clear() {
 	c.notes, c.memories, c.keywords = map[string]*note{}, map[int64]*domain.MemoryHit{}, keyword.New[*domain.MemoryHit]()
-	c.past = past{turns: map[domain.RunID]*pastTurn{}, keywords: keyword.New[*remark]()}
+	c.past.clear()
 	if c.meanings != nil {
 		c.meanings.Clear()
 	}
@@ -73,7 +73,7 @@ func byPlace(a, b *domain.MemoryHit) int {
 func (c *corpus) rank(query string, vector []float32, limit int, wanted func(*domain.MemoryHit) bool) []domain.MemoryHit {
 	matches := c.keywords.Search(query, candidates, wanted, func(a, b *domain.MemoryHit) bool { return byPlace(a, b) > 0 })
 	if vector != nil {
-		matches = c.fuse(matches, vector, wanted)
+		matches = fuse(c.meanings, matches, vector, wanted, func(passage *domain.MemoryHit) bool { return saysSomething(passage.Text) }, byPlace)
 	}
 	matches = matches[:min(len(matches), limit)]
 	hits := make([]domain.MemoryHit, len(matches))

@@ -26,8 +26,6 @@ const (
 	candidates = 2 * MaxResults
 )
 
-type match = keyword.Match[*domain.MemoryHit]
-
 // scaffolding is what a new home's notes consist of: headings and comments.
 var scaffolding = regexp.MustCompile(`(?m)^#{1,6}\s.*$|<!--[\s\S]*?-->`)
 
@@ -41,12 +39,13 @@ func (s *Service) SearchByMeaning(model embed.Embedder) (stop func()) {
 	return s.engine.Close
 }
 
-func (s *Service) newMeanings(who domain.Principal) *semantic.Index[*domain.MemoryHit] {
+// newMeanings returns nil if search is by keyword alone. suffix tells a user's files of vectors apart.
+func newMeanings[T comparable](s *Service, who domain.Principal, suffix string) *semantic.Index[T] {
 	if s.engine == nil {
 		return nil
 	}
 	name := sha256.Sum256([]byte(who.ID))
-	return semantic.NewIndex[*domain.MemoryHit](s.engine, s.home.State("vectors", hex.EncodeToString(name[:16])))
+	return semantic.NewIndex[T](s.engine, s.home.State("vectors", hex.EncodeToString(name[:16])+suffix))
 }
 
 // Embedding says how far a user's vectors have come. It returns nil if search is by keyword alone.
@@ -68,50 +67,50 @@ func (s *Service) Embedding(who domain.Principal) *domain.Embedding {
 
 // embedQuery starts early if it can, so that the model works while the files are checked.
 // The result is nil when keywords must do alone. The caller must call it.
-func (c *corpus) embedQuery(ctx context.Context, query string) func() []float32 {
-	if c.meanings == nil {
+func embedQuery[T comparable](ctx context.Context, meanings *semantic.Index[T], query string) func() []float32 {
+	if meanings == nil {
 		return func() []float32 { return nil }
 	}
 	vector := sync.OnceValue(func() []float32 {
-		if !c.meanings.Ready() {
+		if !meanings.Ready() {
 			return nil
 		}
-		return c.meanings.Query(ctx, query)
+		return meanings.Query(ctx, query)
 	})
-	if c.meanings.Ready() {
+	if meanings.Ready() {
 		go vector()
 	}
 	return vector
 }
 
-// fuse scores the best matches by keyword together with the nearest passages.
-func (c *corpus) fuse(byKeyword []match, query []float32, wanted func(*domain.MemoryHit) bool) []match {
-	var nearest []match
-	c.meanings.Compare(query, leastCosine, func(passage *domain.MemoryHit, cosine float64) {
+// fuse scores the best matches by keyword together with the nearest passages. A tie goes to the later in order.
+func fuse[T comparable](meanings *semantic.Index[T], byKeyword []keyword.Match[T], query []float32, wanted, embeddable func(T) bool, order func(a, b T) int) []keyword.Match[T] {
+	var nearest []keyword.Match[T]
+	meanings.Compare(query, leastCosine, func(passage T, cosine float64) {
 		if len(nearest) == candidates && cosine <= nearest[candidates-1].Score || !wanted(passage) {
 			return
 		}
 		rank := sort.Search(len(nearest), func(i int) bool { return cosine > nearest[i].Score })
-		nearest = slices.Insert(nearest, rank, match{Item: passage, Score: cosine})
+		nearest = slices.Insert(nearest, rank, keyword.Match[T]{Item: passage, Score: cosine})
 		nearest = nearest[:min(len(nearest), candidates)]
 	})
-	scores, bestCosine := map[*domain.MemoryHit]float64{}, leastCosine
+	scores, bestCosine := map[T]float64{}, leastCosine
 	for _, near := range nearest {
 		scores[near.Item], bestCosine = meaningWeight*near.Score, max(bestCosine, near.Score)
 	}
 	for _, found := range byKeyword {
 		share := found.Score / byKeyword[0].Score
-		cosine, known := c.meanings.Cosine(query, found.Item)
-		if !known && saysSomething(found.Item.Text) {
+		cosine, known := meanings.Cosine(query, found.Item)
+		if !known && embeddable(found.Item) {
 			// A passage that awaits its vector is taken to be as near as its words suggest.
 			cosine = share * bestCosine
 		}
 		scores[found.Item] = meaningWeight*max(cosine, 0) + (1-meaningWeight)*share
 	}
-	fused := make([]match, 0, len(scores))
+	fused := make([]keyword.Match[T], 0, len(scores))
 	for passage, score := range scores {
-		fused = append(fused, match{Item: passage, Score: score})
+		fused = append(fused, keyword.Match[T]{Item: passage, Score: score})
 	}
-	slices.SortFunc(fused, func(a, b match) int { return cmp.Or(cmp.Compare(b.Score, a.Score), byPlace(b.Item, a.Item)) })
+	slices.SortFunc(fused, func(a, b keyword.Match[T]) int { return cmp.Or(cmp.Compare(b.Score, a.Score), order(b.Item, a.Item)) })
 	return fused
 }

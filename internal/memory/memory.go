@@ -92,7 +92,7 @@ func (s *Service) search(ctx context.Context, who domain.Principal, query string
 		limit = DefaultResults
 	}
 	c := s.corpusOf(who)
-	vector := c.embedQuery(ctx, query)
+	vector := embedQuery(ctx, c.meanings, query)
 	defer vector()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -122,7 +122,7 @@ func (s *Service) corpusOf(who domain.Principal) *corpus {
 	defer s.mu.Unlock()
 	c := s.corpora[who.ID]
 	if c == nil {
-		c = &corpus{meanings: s.newMeanings(who)}
+		c = &corpus{meanings: newMeanings[*domain.MemoryHit](s, who, ""), past: past{meanings: newMeanings[*remark](s, who, ".conversations")}}
 		c.clear()
 		c.idle = time.AfterFunc(keepIndexFor, func() {
 			c.mu.Lock()
