@@ -27,7 +27,7 @@ import (
 
 const (
 	llamaPatience = 10 * time.Minute
-	llamaTokens   = 96
+	llamaTokens   = 160
 )
 
 // startLlama serves the GGUF file, and returns the server's address. llama-server's own LLAMA_ARG_ variables apply.
@@ -81,7 +81,7 @@ func TestLlamaServer(t *testing.T) {
 		require.ErrorAs(t, err, &refusal)
 		require.True(t, refusal.ContextTooLong, refusal.Message)
 	})
-	t.Run("as judge", func(t *testing.T) { llamaJudges(t, chat) })
+	t.Run("as judge", func(t *testing.T) { llamaJudges(t, overheard{chat, t}) })
 	t.Run("as agent", func(t *testing.T) { llamaTakesATurn(t, endpoint.BaseURL) })
 }
 
@@ -117,6 +117,18 @@ func llamaKeepsToASchema(t *testing.T, model llm.Model) {
 	}, nil)
 	require.NoError(t, err)
 	require.JSONEq(t, `{"k": "q7"}`, got.Message.Text())
+}
+
+// overheard logs each reply, since the judge does not say what it could not use.
+type overheard struct {
+	llm.Model
+	t *testing.T
+}
+
+func (m overheard) Generate(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
+	response, err := m.Model.Generate(ctx, request, onDelta)
+	m.t.Logf("%q (cut off: %t)", response.Message.Text(), response.Truncated)
+	return response, err
 }
 
 func llamaJudges(t *testing.T, model llm.Model) {

@@ -146,6 +146,9 @@ func (e Endpoint) newPost(ctx context.Context, dialect Dialect, request llm.Requ
 	post.Header = dialect.Header()
 	post.Header.Set("Content-Type", "application/json")
 	post.Header.Set("User-Agent", "holdfast")
+	// Servers such as llama-server close a kept connection without notice. This empty entry is
+	// not sent: it lets Go take a new connection when a reused one ends before any answer.
+	post.Header["Idempotency-Key"] = nil
 	return post, nil
 }
 

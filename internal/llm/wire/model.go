@@ -21,7 +21,7 @@ type model struct {
 	dialect Dialect
 }
 
-// Generate never repeats a request. It sends a plainer one when the server
+// Generate never repeats a request that got an answer. It sends a plainer one when the server
 // refuses the thinking blocks or the output schema, at most once for each,
 // or the attached files, at most twice.
 func (m model) Generate(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
