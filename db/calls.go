@@ -96,6 +96,7 @@ type Result struct {
 	IsError bool
 	Labels  []domain.Label
 	Data    map[string]any
+	Media   []domain.Media
 }
 
 // RecordResult gives a call its one result, and returns what the turn does next.
@@ -110,6 +111,11 @@ func (r *RunTx) RecordResult(ctx context.Context, ref domain.CallRef, call domai
 	result.Text = rewrite.Notice() + result.Text
 	message := domain.TextMessage(domain.RoleTool, result.Text)
 	message.CallID, message.Tool, message.IsError = call.ID, call.Name, result.IsError
+	files, err := r.attachToResult(ctx, ref, result.Media)
+	if err != nil {
+		return done, err
+	}
+	message.Parts = append(message.Parts, files...)
 	step, err := r.Append(ctx, NewStep{
 		Type: domain.StepToolResult, Key: CallKey(ref), Audience: domain.Everyone, Labels: result.Labels,
 		Data: domain.ToolResult{Call: ref, Message: message, Labels: result.Labels, Data: result.Data},

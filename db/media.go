@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,11 +22,23 @@ const (
 
 // Attach keeps the content of the files in the run's message.
 func (r *RunTx) Attach(ctx context.Context, files []domain.Media) error {
+	return r.attach(ctx, attachedKey, files)
+}
+
+// attachToResult keeps the files that a call shows the model, and returns the parts that stand for them.
+func (r *RunTx) attachToResult(ctx context.Context, ref domain.CallRef, files []domain.Media) ([]domain.Part, error) {
+	parts := mapped(files, func(file domain.Media) domain.Part {
+		return domain.Part{Kind: domain.PartMedia, Media: &domain.Media{Name: file.Name, Type: file.Type, Key: CallKey(ref)}}
+	})
+	return parts, r.attach(ctx, CallKey(ref), files)
+}
+
+func (r *RunTx) attach(ctx context.Context, key string, files []domain.Media) error {
 	if len(files) == 0 {
 		return nil
 	}
 	content := domain.Attached{Files: mapped(files, func(file domain.Media) []byte { return file.Data })}
-	_, err := r.Append(ctx, NewStep{Type: domain.StepAttached, Key: attachedKey, Data: content})
+	_, err := r.Append(ctx, NewStep{Type: domain.StepAttached, Key: key, Data: content})
 	return err
 }
 
@@ -37,7 +50,7 @@ func (r Reader) LoadMedia(ctx context.Context, entries []domain.Entry) error {
 		if len(parts) == 0 {
 			continue
 		}
-		stored, _, err := Lookup[domain.Attached](ctx, r, entry.Run, domain.StepAttached, attachedKey)
+		stored, _, err := Lookup[domain.Attached](ctx, r, entry.Run, domain.StepAttached, cmp.Or(parts[0].Media.Key, attachedKey))
 		if err != nil {
 			return err
 		}

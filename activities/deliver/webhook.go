@@ -3,19 +3,16 @@ package deliver
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"holdfast/internal/config"
+	"holdfast/internal/dialer"
 	"holdfast/internal/domain"
 	"holdfast/internal/webhooks/standard"
 )
@@ -52,7 +49,8 @@ func (w *Webhooks) Send(ctx context.Context, target domain.Target, message Messa
 	}
 	response, err := w.client.Do(request)
 	if err != nil {
-		return &Failure{Reason: describeNetworkError(err)}
+		clause := dialer.Explain(err, "the receiver", sendTimeout)
+		return &Failure{Reason: strings.ToUpper(clause[:1]) + clause[1:] + "."}
 	}
 	defer func() { _ = response.Body.Close() }()
 	// The status is the answer. The body is read only so that the connection can be used again.
@@ -111,23 +109,4 @@ func retryAfter(header string) time.Duration {
 	// A number that is too large parses as the largest, and any other text as 0.
 	seconds, _ := strconv.ParseUint(header, 10, 31)
 	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-}
-
-// describeNetworkError uses none of the error's own text, which quotes the address.
-func describeNetworkError(err error) string {
-	_, unresolved := errors.AsType[*net.DNSError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch {
-	case unresolved:
-		return "The receiver's host name could not be looked up."
-	case untrusted:
-		return "The receiver's TLS certificate is not valid for it, or not trusted by this machine."
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Sprintf("The receiver did not answer within %s.", sendTimeout)
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return "The receiver refused the connection."
-	case errors.Is(err, http.ErrSchemeMismatch):
-		return "The receiver speaks plain HTTP, but its url starts with https://."
-	}
-	return "The connection to the receiver failed before it answered."
 }

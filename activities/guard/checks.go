@@ -64,7 +64,9 @@ func (g *Guard) CheckConfig() error {
 }
 
 func (g *Guard) requireApproval(_ context.Context, call Case) ([]domain.Finding, error) {
-	listed := func(tool string) bool { return strings.EqualFold(tool, call.Action.Tool) }
+	listed := func(tool string) bool {
+		return slices.ContainsFunc(call.Action.GuardedAs(), func(name string) bool { return strings.EqualFold(tool, name) })
+	}
 	if !slices.ContainsFunc(g.options.Config().Agent.RequireApproval, listed) {
 		return nil, nil
 	}

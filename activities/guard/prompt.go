@@ -15,6 +15,9 @@ import (
 // maxSourcesShown bounds the sources that a prompt names for each label.
 const maxSourcesShown = 5
 
+// shownByDiff are the arguments for which a diff stands.
+var shownByDiff = []string{"content", "files", "old_text", "new_text"}
+
 // compose words the question about a call, or about the plan that it brings.
 func (s *session) compose(id string, call Case, asks []domain.Finding, steps plan) domain.Question {
 	all := union(asks, steps.asks())
@@ -131,7 +134,7 @@ func showAction(action domain.Action, notes ...string) string {
 		value := string(arguments[name])
 		_ = json.Unmarshal(arguments[name], &value) // Anything but a string is shown as JSON.
 		switch {
-		case (name == "content" || name == "files") && action.Diff != "":
+		case slices.Contains(shownByDiff, name) && action.Diff != "":
 		case value == action.Command && value != "":
 			blocks = append(blocks, code(name)+":\n"+block("sh", value))
 		case len(value) > 100 || strings.Contains(value, "\n"):

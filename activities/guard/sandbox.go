@@ -11,7 +11,7 @@ import (
 
 // Leave to work in the sandbox is the one grant that spans tools, since nobody can foresee a coding task's commands.
 
-const sandboxCovers = "any command in this conversation's sandbox, and any `write_file` in `/workspace`, `/tmp/shared` and your writable folders. " +
+const sandboxCovers = "any command in this conversation's sandbox, and any `write_file` or `edit_file` in `/workspace`, `/tmp/shared` and your writable folders. " +
 	"They can change or delete what is there, and send what they can read to the hosts that you have granted"
 
 var (
@@ -30,7 +30,7 @@ func (s *session) inSandbox(action domain.Action) bool {
 		return false
 	}
 	return slices.Contains(sandboxTools, action.Tool) ||
-		action.Tool == "write_file" && slices.ContainsFunc(sandboxFolders, func(folder string) bool { return under(folder, action.Path) })
+		slices.Contains(action.GuardedAs(), "write_file") && slices.ContainsFunc(sandboxFolders, func(folder string) bool { return under(folder, action.Path) })
 }
 
 // sandboxTerms returns nil unless the grant would answer every ask, so it is never offered under the floor.

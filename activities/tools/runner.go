@@ -150,7 +150,7 @@ func (j *job) resume(ctx context.Context, effect domain.Effect) (domain.Progress
 		return domain.Progress{}, err
 	}
 	tool, err := j.Tools.Find(j.call.Run, j.call.Name)
-	if err != nil || tool.Retry() == OnceOnly {
+	if err != nil || retryOf(tool, j.classified.Action) == OnceOnly {
 		return j.finishUnknown(ctx, effect)
 	}
 	secrets, err := j.secrets(ctx)
@@ -220,7 +220,7 @@ func (j *job) finish(ctx context.Context, effect domain.Effect, outcome domain.O
 		}
 		progress, err = run.RecordResult(ctx, j.call.Ref, j.call.ToolCall, db.Result{
 			Text:    domain.Clip(j.Scrubber.String(domain.CleanText(result.Text)), MaxResultBytes),
-			IsError: result.IsError, Data: result.Data, Labels: j.Gate.Labels(j.classified, result.Read),
+			IsError: result.IsError, Data: result.Data, Media: result.Media, Labels: j.Gate.Labels(j.classified, result.Read),
 		})
 		return err
 	}

@@ -43,6 +43,18 @@ type Tool interface {
 	Run(ctx context.Context, call Call) (Result, error)
 }
 
+// Varying is a tool whose kind of retry depends on the call. Its Retry gives the strictest.
+type Varying interface {
+	RetryOf(action domain.Action) Retry
+}
+
+func retryOf(tool Tool, action domain.Action) Retry {
+	if varying, ok := tool.(Varying); ok {
+		return varying.RetryOf(action)
+	}
+	return tool.Retry()
+}
+
 // Placed is a tool whose effects live outside this process.
 type Placed interface {
 	// Place prepares where the effect will run, and names that place.
@@ -70,6 +82,8 @@ type Result struct {
 	Read []string
 	// Data goes on the tape for programs, and not to the model. It holds ids and numbers, since nothing scrubs it.
 	Data map[string]any
+	// Media are images or PDFs for the model to see, from domain.MediaOf. Nothing scrubs them.
+	Media []domain.Media
 }
 
 // Reach returns the folders that a run's prompt, file tools and commands may use.

@@ -25,6 +25,8 @@ type Config struct {
 	Autonomy    Autonomy            `yaml:"autonomy"`
 	Sandbox     Sandbox             `yaml:"sandbox"`
 	Network     Network             `yaml:"network"`
+	Web         Web                 `yaml:"web"`
+	Browser     Browser             `yaml:"browser"`
 	Folders     Folders             `yaml:"folders"`
 	Skills      Skills              `yaml:"skills"`
 	Credentials Credentials         `yaml:"credentials"`

@@ -63,6 +63,8 @@ type Action struct {
 	Path string `json:"path,omitempty"`
 	// PriorHash is a write's target as it stands: its SHA-256, or "absent".
 	PriorHash string `json:"prior_hash,omitempty"`
+	// NextHash is the SHA-256 that an edit leaves behind, by which a retry knows that it has happened.
+	NextHash  string `json:"next_hash,omitempty"`
 	Diff      string `json:"diff,omitempty"`
 	Command   string `json:"command,omitempty"`
 	Skill     string `json:"skill,omitempty"`
@@ -73,6 +75,14 @@ type Action struct {
 	Credentials []CredentialRef `json:"credentials,omitempty"`
 	// Labels are those that the tool knows its result will carry.
 	Labels []Label `json:"labels,omitempty"`
+}
+
+// GuardedAs lists the tools whose restrictions hold for the action: an edit is no way round those on write_file.
+func (a Action) GuardedAs() []string {
+	if a.Tool == "edit_file" && a.PriorHash != "" {
+		return []string{a.Tool, "write_file"}
+	}
+	return []string{a.Tool}
 }
 
 // Hash covers everything that an approval of the action binds.

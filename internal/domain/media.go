@@ -39,11 +39,13 @@ type Attachment struct {
 	Data []byte `json:"data" doc:"A PNG, JPEG, GIF, WebP or PDF file, in base64"`
 }
 
-// Media is an image or a PDF in a user's message.
+// Media is an image or a PDF in a user's message or a tool's result.
 type Media struct {
 	Name string `json:"name"`
 	// Type is read from the bytes, whatever the sender called them.
 	Type string `json:"type"`
+	// Key names the step that holds a tool's file. It is empty for a user's.
+	Key string `json:"key,omitempty"`
 	// Data is set only on the way in and on the way to a model.
 	Data []byte `json:"-"`
 }

@@ -27,6 +27,11 @@ var guardedCalls = map[string]struct {
 	"list_files":        {`{"path": "."}`, false},
 	"search_files":      {`{"query": "a"}`, false},
 	"write_file":        {`{"path": "a.txt", "content": "a"}`, true},
+	"edit_file":         {`{"path": "/memory/CORE.md", "old_text": "soon", "new_text": "later"}`, true},
+	"web_fetch":         {`{"url": "http://127.0.0.1/"}`, true},
+	"web_search":        {`{"query": "a"}`, true},
+	"http_request":      {`{"url": "http://127.0.0.1/"}`, true},
+	"browser_navigate":  {`{"url": "http://127.0.0.1/"}`, true},
 	"execute_command":   {`{"command": "touch a"}`, true},
 	"activate_skill":    {`{"name": "notes"}`, false},
 	"run_skill":         {`{"skill": "notes", "command": "touch a"}`, true},
@@ -50,6 +55,7 @@ func TestTheGuardCoversEveryTool(t *testing.T) {
 	names := slices.Sorted(maps.Keys(guardedCalls))
 	asking := func(tools ...string) string {
 		return "agent: {require_approval: [" + strings.Join(tools, ", ") + "]}\n" +
+			`web: {search: {provider: searxng, base_url: "http://127.0.0.1"}}` + "\n" + `browser: {allowed_domains: [127.0.0.1], command: "true", no_sandbox: true}` + "\n" +
 			`webhooks: {sources: [{name: any, auth: hmac-sha256, secret: "env:HOOK_SECRET", instructions: Go on., tools: [` + strings.Join(names, ", ") + "]}]}\n" +
 			`channels: {cron: {jobs: [{id: yearly, schedule: "0 9 1 1 *", instructions: Say hello., enabled: false}]}}`
 	}
@@ -103,6 +109,8 @@ func TestTheGuardCoversEveryTool(t *testing.T) {
 		complaint = regexp.MustCompile(`would never ask: expected one of ([^"]+)`).FindStringSubmatch(status)
 		return complaint != nil
 	})
+	// These need an open page, which TestTheWebAndTheBrowser has.
+	names = append(names, "browser_read", "browser_click", "browser_type", "browser_screenshot")
 	// No model is offered a client's question; TestAClientsQuestionIsAnApproval has that.
 	// The owner is never offered set_profile, so TestAHouseholdSharesOneGateway takes it through the guard.
 	require.ElementsMatch(t, append(names, domain.ClientQuestionTool, "set_profile"), strings.Split(complaint[1], ", "), "give each new tool an entry in guardedCalls")

@@ -25,6 +25,10 @@ const hookSecret = "test-hook-secret-0123456789"
 
 // postHook delivers as GitHub does, and returns the run that was acknowledged.
 func postHook(ctx context.Context, via *http.Client, url, secret, id, body string) (domain.RunID, error) {
+	return postEvent(ctx, via, url, secret, id, "issues", body)
+}
+
+func postEvent(ctx context.Context, via *http.Client, url, secret, id, event, body string) (domain.RunID, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
 		return "", err
@@ -33,7 +37,7 @@ func postHook(ctx context.Context, via *http.Client, url, secret, id, body strin
 	sum.Write([]byte(body))
 	request.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", sum.Sum(nil)))
 	request.Header.Set("X-GitHub-Delivery", id)
-	request.Header.Set("X-GitHub-Event", "issues")
+	request.Header.Set("X-GitHub-Event", event)
 	response, err := via.Do(request)
 	if err != nil {
 		return "", err

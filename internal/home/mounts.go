@@ -53,6 +53,9 @@ func (d Dir) Household() string { return d.Path("household") }
 // Scratch returns the folder that a conversation knows as /tmp/shared.
 func (d Dir) Scratch(conversationID string) string { return d.Path("tmp", folderName(conversationID)) }
 
+// BrowserProfiles holds a folder for each conversation that has used the browser. No tool can reach it.
+func (d Dir) BrowserProfiles() string { return d.State("browser") }
+
 // Mounts returns all that a user's conversation can reach in the home.
 func (d Dir) Mounts(user domain.User, conversationID string) []Mount {
 	own := d

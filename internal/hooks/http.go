@@ -3,17 +3,15 @@ package hooks
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strconv"
-	"syscall"
 	"time"
 
 	"holdfast/internal/config"
+	"holdfast/internal/dialer"
 	"holdfast/internal/domain"
 	"holdfast/internal/webhooks/standard"
 )
@@ -27,7 +25,7 @@ func post(ctx context.Context, hook config.Hook, id string, body []byte) ([]byte
 	}
 	response, err := noRedirects.Do(request)
 	if err != nil {
-		return nil, passing{describeNetworkError(hook, err)}
+		return nil, passing{errors.New(dialer.Explain(err, "it", hook.Timeout.Std()))}
 	}
 	defer func() { _ = response.Body.Close() }()
 	switch status := response.StatusCode; {
@@ -42,7 +40,7 @@ func post(ctx context.Context, hook config.Hook, id string, body []byte) ([]byte
 	}
 	answer, err := io.ReadAll(io.LimitReader(response.Body, MaxAnswerBytes+1))
 	if err != nil {
-		return nil, describeNetworkError(hook, err)
+		return nil, errors.New(dialer.Explain(err, "it", hook.Timeout.Std()))
 	}
 	if len(answer) > MaxAnswerBytes {
 		return nil, errLongAnswer
@@ -70,21 +68,4 @@ func newRequest(ctx context.Context, hook config.Hook, id string, body []byte) (
 		request.Header.Set("Webhook-Signature", standard.Sign(key, id, timestamp, body))
 	}
 	return request, nil
-}
-
-// describeNetworkError uses none of the error's own text, which quotes the address.
-func describeNetworkError(hook config.Hook, err error) error {
-	_, unresolved := errors.AsType[*net.DNSError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("it did not finish within %s", hook.Timeout)
-	case unresolved:
-		return errors.New("its host name could not be looked up")
-	case untrusted:
-		return errors.New("its TLS certificate is not trusted")
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return errors.New("it refused the connection")
-	}
-	return errors.New("the connection to it failed")
 }

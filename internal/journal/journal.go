@@ -28,6 +28,8 @@ type Journal struct {
 	store *db.Store
 	home  home.Dir
 	key   ed25519.PrivateKey
+	// forgetters remove what other parts keep of a conversation.
+	forgetters []func(conversationID string) error
 }
 
 // Open reads the signing key, making one on first use.

@@ -17,6 +17,11 @@ const (
 	windDownPoll = 250 * time.Millisecond
 )
 
+// OnPurge adds something for Purge to remove with each conversation. Call it before the journal is shared.
+func (j *Journal) OnPurge(forget func(conversationID string) error) {
+	j.forgetters = append(j.forgetters, forget)
+}
+
 // Purge erases the closed runs of who's conversation, also from before a reset, kills
 // its background jobs and removes its scratch folders. Stop it first. It is safe to repeat.
 func (j *Journal) Purge(ctx context.Context, who domain.Principal, name string) (domain.Erased, error) {
@@ -41,10 +46,13 @@ func (j *Journal) Purge(ctx context.Context, who domain.Principal, name string) 
 	}
 	for id := range ids {
 		err = errors.Join(err, os.RemoveAll(j.home.Scratch(id)))
+		for _, forget := range j.forgetters {
+			err = errors.Join(err, forget(id))
+		}
 	}
 	if err != nil {
 		return erased, fmt.Errorf("%w: %w", domain.Errorf(domain.Conflict,
-			"The history is erased, but some of the conversation's files in the home's tmp folder could not be removed. Check their permissions, and repeat this."), err)
+			"The history is erased, but some of the conversation's files in the home could not be removed. Check their permissions, and repeat this."), err)
 	}
 	return erased, nil
 }

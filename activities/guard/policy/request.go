@@ -61,7 +61,11 @@ func (p *Policy) requests(ctx context.Context, call guard.Case) ([]request, erro
 	slices.Sort(operations)
 	var requests []request
 	for _, operation := range slices.Compact(operations) {
-		requests = append(requests, request{principal, executeTool, "tool:" + call.Action.Tool, operation, facts})
+		for _, tool := range call.Action.GuardedAs() {
+			named := maps.Clone(facts)
+			named["tool_name"] = cedar.String(tool)
+			requests = append(requests, request{principal, executeTool, "tool:" + tool, operation, named})
+		}
 		if call.Action.Skill != "" {
 			requests = append(requests, request{principal, executeSkill, "skill:" + call.Action.Skill, operation, facts})
 		}

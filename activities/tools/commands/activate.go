@@ -17,7 +17,7 @@ const (
 	maxFilesShown   = 100
 	maxMatchesShown = 10
 	otherToolNames  = "If the instructions name another agent's tools: exec, bash, shell and process are run_skill; read is read_file; " +
-		"write, edit and apply_patch are write_file. Any other tool that you were not given does not exist here."
+		"write is write_file; edit and apply_patch are edit_file. Any other tool that you were not given does not exist here."
 )
 
 type activateInput struct {

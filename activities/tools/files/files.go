@@ -18,10 +18,11 @@ import (
 	"holdfast/internal/home"
 )
 
-// Tools returns read_file, write_file, list_files and search_files.
+// Tools returns read_file, write_file, edit_file, list_files and search_files.
 func Tools(dir home.Dir, settings func() *config.Config) []tools.Tool {
 	view := folders{dir, settings}
-	return []tools.Tool{reader{view}, &writer{folders: view}, lister{view}, searcher{view}}
+	write := &writer{folders: view}
+	return []tools.Tool{reader{view}, write, editor{write}, lister{view}, searcher{view}}
 }
 
 type folders struct {

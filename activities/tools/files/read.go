@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"holdfast/activities/tools"
 	"holdfast/internal/domain"
@@ -15,13 +16,15 @@ import (
 const maxReadBytes = tools.MaxResultBytes - 4<<10
 
 type readInput struct {
-	Path string `json:"path" jsonschema:"The file to read"`
+	Path   string `json:"path" jsonschema:"The file to read"`
+	Offset int    `json:"offset,omitempty" jsonschema:"The first line to read, from 1"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"How many lines to read"`
 }
 
 type reader struct{ folders }
 
 func (reader) Spec() domain.ToolSpec {
-	return tools.SpecFor[readInput]("read_file", "Read a text file.")
+	return tools.SpecFor[readInput]("read_file", "Read a text file, or some of its lines.")
 }
 
 func (reader) Retry() tools.Retry { return tools.Repeatable }
@@ -31,15 +34,26 @@ func (r reader) Describe(_ context.Context, run domain.Run, arguments json.RawMe
 	if err != nil {
 		return domain.Action{}, err
 	}
+	if in.Offset < 0 || in.Limit < 0 {
+		return domain.Action{}, domain.Errorf(domain.Invalid, "offset and limit count lines, and cannot be negative.")
+	}
 	return r.describeRead(run, in.Path, "Read")
 }
 
 func (r reader) Run(_ context.Context, call tools.Call) (tools.Result, error) {
+	in, err := tools.Arguments[readInput](call.Action.Arguments)
+	if err != nil {
+		return tools.Result{}, err
+	}
 	root, at, err := r.open(call.Run, call.Action.Path)
 	if err != nil {
 		return tools.Result{}, err
 	}
 	defer func() { _ = root.Close() }()
+	if in.Offset > 0 || in.Limit > 0 {
+		text, err := readLines(root, at, max(in.Offset, 1), in.Limit)
+		return tools.Result{Text: text, Read: []string{at.Virtual}}, err
+	}
 	head, info, err := readHead(root, at.Rel, maxReadBytes)
 	if err != nil {
 		return tools.Result{}, explain(at.Virtual, err)
@@ -58,7 +72,7 @@ func (r reader) Run(_ context.Context, call tools.Call) (tools.Result, error) {
 	case info.Size() == 0:
 		text = "(The file is empty.)"
 	case !whole:
-		text += fmt.Sprintf("\n[Only the first %d of %d bytes are shown. Use search_files or a command for the rest.]", len(head), info.Size())
+		text += fmt.Sprintf("\n[Only the first %d of %d bytes are shown. Read on with offset %d.]", len(head), info.Size(), strings.Count(text, "\n")+2)
 	}
 	return tools.Result{Text: text, Read: []string{at.Virtual}}, nil
 }

@@ -48,38 +48,49 @@ func (w *writer) Describe(_ context.Context, run domain.Run, arguments json.RawM
 	if err != nil {
 		return domain.Action{}, err
 	}
-	at, err := w.locate(run, in.Path)
+	at, before, err := w.writable(run, in.Path)
 	if err != nil {
 		return domain.Action{}, err
+	}
+	verb := "Replace"
+	if before.hash == absent {
+		verb = "Create"
+	}
+	return describeWrite(verb, at, before, in.Content), nil
+}
+
+// writable finds a file that the run may change, and how it stands.
+func (f folders) writable(run domain.Run, name string) (home.Location, target, error) {
+	at, err := f.locate(run, name)
+	if err != nil {
+		return at, target{}, err
 	}
 	if at.Mount.ReadOnly && !run.By().IsAdmin() {
-		return domain.Action{}, domain.Errorf(domain.Forbidden, "%s is read-only. Only an admin can change it.", at.Virtual)
+		return at, target{}, domain.Errorf(domain.Forbidden, "%s is read-only. Only an admin can change it.", at.Virtual)
 	}
 	if at.Mount.ReadOnly {
-		return domain.Action{}, domain.Errorf(domain.Forbidden, "%s is read-only. The user can change that with `holdfast folders add --write`.", at.Mount.Virtual)
+		return at, target{}, domain.Errorf(domain.Forbidden, "%s is read-only. The user can change that with `holdfast folders add --write`.", at.Mount.Virtual)
 	}
-	root, _, err := w.open(run, at.Virtual)
+	root, _, err := f.open(run, at.Virtual)
 	if err != nil {
-		return domain.Action{}, err
+		return at, target{}, err
 	}
 	defer func() { _ = root.Close() }()
 	before, err := inspect(root, at)
-	if err != nil {
-		return domain.Action{}, err
-	}
+	return at, before, err
+}
+
+func describeWrite(verb string, at home.Location, before target, content string) domain.Action {
 	action := domain.Action{
-		Summary: "Replace " + at.Virtual, Operation: domain.WriteLocal, Settled: true, Path: at.Virtual,
-		PriorHash: before.hash, Diff: udiff.Unified(at.Virtual, at.Virtual, before.text, in.Content),
-	}
-	if before.hash == absent {
-		action.Summary = "Create " + at.Virtual
+		Summary: verb + " " + at.Virtual, Operation: domain.WriteLocal, Settled: true, Path: at.Virtual,
+		PriorHash: before.hash, Diff: udiff.Unified(at.Virtual, at.Virtual, before.text, content),
 	}
 	if holdsMemory(at) {
 		action.Operation = domain.MemoryWrite
 	} else if at.Mount.Virtual == "/skills" {
 		action.Operation = domain.SkillModify
 	}
-	return action, nil
+	return action
 }
 
 func (w *writer) Run(_ context.Context, call tools.Call) (tools.Result, error) {
@@ -87,28 +98,43 @@ func (w *writer) Run(_ context.Context, call tools.Call) (tools.Result, error) {
 	if err != nil {
 		return tools.Result{}, err
 	}
+	err = w.apply(call, hashOf(in.Content), func(target) (string, error) { return in.Content, nil })
+	return tools.Result{Text: fmt.Sprintf("Wrote %s to %s.", plural(len(in.Content), "byte"), call.Action.Path)}, err
+}
+
+// apply gives the call's file the content whose hash is wanted, if the file is still as it was approved.
+func (w *writer) apply(call tools.Call, wanted string, content func(before target) (string, error)) error {
 	root, at, err := w.open(call.Run, call.Action.Path)
 	if err != nil {
-		return tools.Result{}, err
+		return err
 	}
 	defer func() { _ = root.Close() }()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	now, err := inspect(root, at)
-	wanted := sha256.Sum256([]byte(in.Content))
-	switch {
+	switch now, err := inspect(root, at); {
 	case err != nil:
-		return tools.Result{}, err
-	case now.hash == hex.EncodeToString(wanted[:]):
-		// Already as asked, perhaps by an earlier attempt.
+		return err
+	case now.hash == wanted:
+		return nil // Already as asked, perhaps by an earlier attempt.
 	case now.hash == call.Action.PriorHash:
-		err = explain(at.Virtual, replace(root, at.Rel, in.Content, now.mode, call.Effect.ID))
+		text, err := content(now)
+		if err != nil {
+			return err
+		}
+		return explain(at.Virtual, replace(root, at.Rel, text, now.mode, call.Effect.ID))
 	case call.Resumed:
-		err = tools.ErrOutcomeUnknown
-	default:
-		err = domain.Errorf(domain.Conflict, "%s changed just now, so nothing was written. Read it again.", at.Virtual)
+		return tools.ErrOutcomeUnknown
 	}
-	return tools.Result{Text: fmt.Sprintf("Wrote %s to %s.", plural(len(in.Content), "byte"), at.Virtual)}, err
+	return changedJustNow(at.Virtual)
+}
+
+func changedJustNow(name string) error {
+	return domain.Errorf(domain.Conflict, "%s changed just now, so nothing was written. Read it again.", name)
+}
+
+func hashOf(content string) string {
+	sum := sha256.Sum256([]byte(content))
+	return hex.EncodeToString(sum[:])
 }
 
 // target is a write's file as it stands.
@@ -116,7 +142,9 @@ type target struct {
 	hash string
 	// text is the content, or a note where that cannot be shown in a diff.
 	text string
-	mode fs.FileMode
+	// opaque is true when text is that note.
+	opaque bool
+	mode   fs.FileMode
 }
 
 func inspect(root *os.Root, at home.Location) (target, error) {
@@ -138,7 +166,7 @@ func inspect(root *os.Root, at home.Location) (target, error) {
 	}
 	found := target{hash: hex.EncodeToString(hash.Sum(nil)), text: string(head), mode: info.Mode().Perm()}
 	if int64(len(head)) < info.Size() || domain.CleanText(found.text) != found.text {
-		found.text = fmt.Sprintf("(%d bytes that cannot be shown)\n", info.Size())
+		found.text, found.opaque = fmt.Sprintf("(%d bytes that cannot be shown)\n", info.Size()), true
 	}
 	return found, explain(at.Virtual, err)
 }

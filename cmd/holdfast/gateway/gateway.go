@@ -116,6 +116,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.openHome, g.listen,
 		g.openDatabase, g.wireSignIn, g.wireJournal, g.connectTemporal,
 		g.wireCore, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireDelivery, g.wireWebhooks,
+		g.wireWeb,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
 		g.checkHostHome, g.watchStartOnlySettings, g.wireNotices, g.startWork, g.serveHTTP,

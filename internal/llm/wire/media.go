@@ -78,3 +78,17 @@ func userParts(message domain.Message) []domain.Part {
 	}
 	return parts
 }
+
+func resultFiles(result domain.Message) []domain.Part {
+	return slices.DeleteFunc(result.MediaParts(), func(part domain.Part) bool { return !shown(part) })
+}
+
+func resultText(result domain.Message) string {
+	text := result.Text()
+	for _, part := range result.MediaParts() {
+		if !shown(part) {
+			text += "\n" + standIn(part.Media, notKept).Text
+		}
+	}
+	return text
+}
