@@ -176,9 +176,9 @@ browser: {allowed_domains: [%[1]q], no_sandbox: true}`, site.Listener.Addr()),
 	require.Contains(t, gw.Ask("files", `edit_file {"path": ".env", "old_text": "PIN=1", "new_text": ""}`), "does not occur")
 	approved("files", "web_fetch"+address, "untrusted-and-sensitive")
 
-	require.Contains(t, gw.Ask("main", "browser_navigate"+address), `[2: submit "Buy"]`)
+	require.Contains(t, gw.Ask("main", "browser_navigate"+address), `[2: button "Buy"]`)
 	require.Contains(t, approved("main", `browser_type {"ref": 1, "text": "green"}`, `type into the text "kind"`), `= "green"`)
-	require.Contains(t, approved("main", `browser_click {"ref": 2}`, `click the submit "Buy"`), "Bought")
+	require.Contains(t, approved("main", `browser_click {"ref": 2}`, `click the button "Buy"`), "Bought")
 	require.Contains(t, gw.Ask("main", "browser_read {}"), "Bought")
 	require.Equal(t, "Seen.", gw.Ask("main", "browser_screenshot {}"))
 	require.Contains(t, string(gw.Chats("belong to the tool results")[0].Body), "data:image/jpeg;base64,/9j/")

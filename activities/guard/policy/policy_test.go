@@ -268,3 +268,11 @@ func TestTheHourlyLimitHoldsAcrossConversationsAndSparesReads(t *testing.T) {
 	f.expect("allow", read)
 	require.NoError(t, claim(dbtest.RunWithCall(t, f.Store, "read_file", "{}"), read))
 }
+
+func TestAnEditIsNoWayRoundAPolicyOnWrites(t *testing.T) {
+	f := newFixture(t)
+	f.use(`@id("no-writes") forbid (principal, action, resource == Resource::"tool:write_file");`)
+	edit := write
+	edit.Action.Tool, edit.Action.PriorHash = "edit_file", "absent"
+	f.expect("block no-writes", edit)
+}
