@@ -2,6 +2,7 @@
 package readable
 
 import (
+	"io"
 	"net/url"
 	"slices"
 	"strconv"
@@ -25,20 +26,14 @@ const (
 
 var (
 	unseen    = []string{"script", "style", "template", "svg", "canvas", "iframe", "object", "noscript"}
-	furniture = []string{"nav", "footer", "dialog"}
+	furniture = []string{"nav", "footer", "dialog", "input", "textarea", "link", "meta"}
 	indenting = []string{"ul", "ol", "blockquote", "table"}
 )
 
-// Markdown returns a page's title and its main content, with links made absolute.
-// A page that is too large or tangled for that gives its plain text.
-func Markdown(page string, address *url.URL) (title, text string) {
-	plain, tame := scan(page)
-	if !tame {
-		return "", plain
-	}
-	document, err := html.Parse(strings.NewReader(page))
+func convert(page io.Reader, address *url.URL) (title, text string) {
+	document, err := html.Parse(page)
 	if err != nil {
-		return "", plain
+		return "", ""
 	}
 	if found := first(document, "title"); found != nil {
 		title = strings.Join(strings.Fields(dom.CollectText(found)), " ")
@@ -52,12 +47,13 @@ func Markdown(page string, address *url.URL) (title, text string) {
 	if main := first(document, "main"); main != nil && strings.TrimSpace(dom.CollectText(main)) != "" {
 		document = main
 	}
-	markdown, err := converter.NewConverter(converter.WithPlugins(
+	// Escaping takes quadratic time on a run of brackets, and a model reads better without it.
+	markdown, err := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
 		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
 		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithHeaderPromotion(true)),
 	)).ConvertNode(document)
-	if err != nil || len(markdown) == 0 {
-		return title, plain
+	if err != nil {
+		return title, ""
 	}
 	return title, string(markdown)
 }
@@ -91,6 +87,22 @@ func tidy(node *html.Node, address *url.URL, indents int) {
 			tidy(child, address, indents)
 		}
 	}
+	joinTexts(node)
+}
+
+// joinTexts merges the texts that removals have left side by side, which the converter would do in quadratic time.
+func joinTexts(parent *html.Node) {
+	for node := parent.FirstChild; node != nil; node = node.NextSibling {
+		if node.Type != html.TextNode {
+			continue
+		}
+		texts := []string{node.Data}
+		for next := node.NextSibling; next != nil && next.Type == html.TextNode; next = node.NextSibling {
+			texts = append(texts, next.Data)
+			parent.RemoveChild(next)
+		}
+		node.Data = strings.Join(texts, "")
+	}
 }
 
 func isWide(table *html.Node) bool {
@@ -99,7 +111,7 @@ func isWide(table *html.Node) bool {
 
 func isClutter(node *html.Node) bool {
 	if node.Type != html.ElementNode {
-		return false
+		return node.Type == html.CommentNode
 	}
 	_, hidden := dom.GetAttribute(node, "hidden")
 	style := strings.ToLower(strings.ReplaceAll(dom.GetAttributeOr(node, "style", ""), " ", ""))

@@ -33,6 +33,8 @@ func TestTangledPagesStayInProportion(t *testing.T) {
 		unclosed.WriteString("<b id=" + strconv.Itoa(i) + ">")
 	}
 	for name, page := range map[string]string{
+		"brackets": strings.Repeat("[", 1<<20) + "word",
+		"comments": strings.Repeat("a word and a comment<!---->", 50_000),
 		"deep":     strings.Repeat("<div>", 5000) + "word",
 		"quoted":   strings.Repeat("<blockquote>", 400) + strings.Repeat("<p>word</p>", 500),
 		"spanning": `<table><tr><td colspan=999999999 rowspan=999999999>word</table>`,

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxTags = 60_000
+	maxTags = 100_000
 	// maxCopies bounds the elements that the parser makes up: it reopens every unclosed <b> or <i> in each later block.
 	maxCopies = 600_000
 )
@@ -40,9 +40,7 @@ func scan(page string) (plain string, tame bool) {
 		if !slices.Contains(inline, name) {
 			text.WriteByte('\n')
 		}
-		if opens {
-			tags, copies = tags+1, copies+unclosed
-		}
+		tags, copies = tags+1, copies+unclosed
 		switch {
 		case !slices.Contains(reopened, name):
 		case opens:
