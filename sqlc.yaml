@@ -32,6 +32,7 @@ sql:
           - {column: approval.decision, go_type: holdfast/internal/domain.Decision}
           - {column: delivery.kind, go_type: holdfast/internal/domain.DeliveryKind}
           - {column: delivery.state, go_type: holdfast/internal/domain.DeliveryState}
+          - {column: "channel_*.target", go_type: holdfast/internal/domain.Target}
           - {column: delivery.target, go_type: holdfast/internal/domain.Target}
           - {column: conversation_label.kind, go_type: holdfast/internal/domain.LabelKind}
           - {column: guard_grant.terms, go_type: holdfast/internal/domain.Terms}

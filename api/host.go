@@ -45,7 +45,8 @@ func knownOrigin(origin, host string, gateway config.Gateway) bool {
 // anyHostMayAsk covers what tunnels and probes reach under names of their own.
 func anyHostMayAsk(route string) bool {
 	route = path.Clean(route)
-	return route == "/health" || route == "/webhook" || strings.HasPrefix(route, "/webhooks/") || strings.HasPrefix(route, "/hooks/")
+	return route == "/health" || route == "/webhook" || strings.HasPrefix(route, "/webhooks/") || strings.HasPrefix(route, "/hooks/") ||
+		strings.HasPrefix(route, "/channels/") && strings.HasSuffix(route, "/webhook")
 }
 
 func knownHost(name string, gateway config.Gateway) bool {

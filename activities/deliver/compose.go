@@ -13,18 +13,22 @@ import (
 
 // compose reads a delivery's content from where it is kept.
 func compose(ctx context.Context, store db.Reader, owed domain.Delivery) (Message, error) {
-	message := Message{ID: owed.ID, At: owed.CreatedAt, Type: Notice, Text: owed.Text}
+	message := Message{ID: owed.ID, Owner: owed.Owner, Kind: owed.Kind, At: owed.CreatedAt, Type: Notice, Text: owed.Text}
 	switch owed.Kind {
 	case domain.DeliverResult:
 		return composeResult(ctx, store, owed, message)
 	case domain.DeliverPrompt, domain.DeliverReminder, domain.DeliverExpiry:
 		return composeApproval(ctx, store, owed, message)
+	case domain.DeliverDecision:
+		approval, err := store.LoadApproval(ctx, owed.Approval)
+		message.Type, message.Approval, message.Cause = ApprovalDecided, &approval, owed.Cause
+		return message, err
 	case domain.DeliverFallback:
 		dead, err := store.LoadDelivery(ctx, owed.Cause)
 		if err == nil {
 			message, err = compose(ctx, store, dead)
 		}
-		message.ID, message.Text = owed.ID, owed.Text+"\n\n"+message.Text
+		message.ID, message.Kind, message.Text = owed.ID, owed.Kind, owed.Text+"\n\n"+message.Text
 		return message, err
 	default:
 		return message, nil
@@ -48,6 +52,10 @@ func composeResult(ctx context.Context, store db.Reader, owed domain.Delivery, m
 	}
 	message.Run = &run
 	switch {
+	case ending.State == domain.RunCompleted && run.FromChat():
+		message.Type, message.Text = RunCompleted, cmp.Or(strings.TrimSpace(ending.Reply), "(Finished without a reply.)")
+	case ending.State == domain.RunFailed && run.FromChat():
+		message.Type, message.Text = RunFailed, ending.Error
 	case ending.State == domain.RunCompleted && run.Kind == domain.KindNotice && run.Origin == domain.OriginCron:
 		message.Type, message.Text = RunCompleted, "Reminder: "+strings.TrimSpace(ending.Reply)
 	case ending.State == domain.RunCompleted:

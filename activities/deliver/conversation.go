@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"holdfast/db"
-	"holdfast/internal/delivery"
 	"holdfast/internal/domain"
 	"holdfast/internal/intake"
 )
@@ -20,14 +19,9 @@ const (
 
 // post puts the message in a conversation. posted is true if that also recorded
 // the delivery, and false if the conversation turned out to hold the message already.
-func (c *Courier) post(ctx context.Context, owed domain.Delivery, message Message) (posted bool, err error) {
-	who, conversation := domain.Principal{ID: owed.Owner}, owed.Target.Conversation
-	if conversation == "" {
-		if conversation, err = delivery.HomeChat(ctx, c.Store.Reader, who); err != nil {
-			return false, err
-		}
-	}
-	if (owed.Kind == domain.DeliverResult || owed.Kind == domain.DeliverPrompt) && message.Run.Owner == owed.Owner && message.Run.Conversation == conversation {
+func (c *Courier) post(ctx context.Context, owed domain.Delivery, conversation string, message Message) (posted bool, err error) {
+	who := domain.Principal{ID: owed.Owner}
+	if message.isFrom(conversation) {
 		return false, nil
 	}
 	sub := intake.Submission{

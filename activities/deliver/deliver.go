@@ -33,6 +33,8 @@ type Courier struct {
 	Webhooks Sender
 	// Channels holds the connected chat services by name.
 	Channels map[string]Sender
+	// Chats, if set, keeps a chat and its conversation in step.
+	Chats Chats
 
 	lanes lanes
 }
@@ -92,11 +94,11 @@ func (c *Courier) carry(ctx context.Context, owed domain.Delivery, attempt domai
 	case target.Webhook != "":
 		return false, c.send(ctx, c.Webhooks, target, message, attempt)
 	case target.Channel == "":
-		return c.post(ctx, owed, message)
+		return c.toConversation(ctx, owed, message, attempt)
 	case c.Channels[target.Channel] == nil:
-		return false, &Failure{Permanent: true, Reason: fmt.Sprintf("The channel %q is not connected: this version has no chat channels.", target.Channel)}
+		return false, &Failure{Permanent: true, Reason: fmt.Sprintf("The channel %q is not connected: Holdfast has no channel of that name.", target.Channel)}
 	default:
-		return false, c.send(ctx, c.Channels[target.Channel], target, message, attempt)
+		return c.toChannel(ctx, owed, message, attempt)
 	}
 }
 

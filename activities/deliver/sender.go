@@ -16,8 +16,10 @@ type Sender interface {
 
 // Message is a delivery with its content.
 type Message struct {
-	ID   string
-	Type MessageType
+	ID    string
+	Owner string
+	Kind  domain.DeliveryKind
+	Type  MessageType
 	// At is when the cause was committed.
 	At time.Time
 	// Text is the whole message for a person, as Markdown.
@@ -25,6 +27,8 @@ type Message struct {
 	// Run is set for a result and for an approval, and Approval for the latter.
 	Run      *domain.Run
 	Approval *domain.Approval
+	// Cause is the delivery whose prompt a decision updates.
+	Cause string
 }
 
 // MessageType tells a program what a message is about.
@@ -37,6 +41,7 @@ const (
 	ApprovalRequested MessageType = "approval.requested"
 	ApprovalReminder  MessageType = "approval.reminder"
 	ApprovalExpired   MessageType = "approval.expired"
+	ApprovalDecided   MessageType = "approval.decided"
 	Notice            MessageType = "notice"
 )
 
@@ -55,3 +60,8 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Reason }
+
+// isFrom reports whether the message is already in one of its owner's conversations, because its run is.
+func (m Message) isFrom(conversation string) bool {
+	return (m.Kind == domain.DeliverResult || m.Kind == domain.DeliverPrompt) && m.Run.Owner == m.Owner && m.Run.Conversation == conversation
+}

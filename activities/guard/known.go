@@ -57,6 +57,9 @@ func (s *session) known(ctx context.Context, action domain.Action) (known domain
 		}
 		seen = s.commandReach(action, analysis, ownScript, patterns)
 	case action.Skill != "":
+	case action.Operation == domain.WriteExternal && action.Path != "":
+		// The file is what leaves, so its labels count before the conversation has them.
+		seen = reach{paths: []string{action.Path}, sensitive: sensitiveLabels(patterns, action.Path)}
 	case known.Writes && len(sensitiveLabels(patterns, action.Path)) > 0:
 		known.Operation = graver(known.Operation, domain.WriteSensitive)
 	case !known.Writes && action.Path != "":

@@ -73,16 +73,10 @@ func usageStatus(ctx context.Context, c *call, _ struct{}) (any, error) {
 
 // channelsStatus calls a channel running when it is switched on and the gateway reports no problem with it.
 func channelsStatus(ctx context.Context, c *call, _ struct{}) (any, error) {
-	configured, settings := map[string]bool{}, c.Config().Channels
-	if settings.Telegram != nil {
-		configured["telegram"] = settings.Telegram.Enabled
-	}
-	if settings.Matrix != nil {
-		configured["matrix"] = settings.Matrix.Enabled
-	}
+	configured := c.Config().Channels.Chats()
 	labels, channels, accounts, defaults, problems := object{}, object{}, object{}, object{}, c.Problems(ctx)
-	for name, enabled := range configured {
-		account := object{"accountId": "default", "enabled": enabled, "configured": true, "running": enabled}
+	for name, section := range configured {
+		account := object{"accountId": "default", "enabled": section.Enabled, "configured": true, "running": section.Enabled}
 		for _, problem := range problems {
 			if problem.Component == "channels."+name {
 				if account["running"] = false; c.who.Admin {

@@ -41,6 +41,7 @@ var declared = map[audience][]string{
 		"create-token", "create-pairing-code", "set-password", "approve-device", "reject-device",
 		"list-users", "add-user", "get-user", "edit-user", "remove-user", "link-identity", "unlink-identity", "invite-user",
 		"list-webhooks", "add-webhook", "remove-webhook", "test-webhook", "list-webhook-deliveries", "replay-webhook",
+		"list-channels", "add-channel", "check-channels", "list-channel-pairings", "approve-channel-pairing", "reject-channel-pairing",
 		"list-models", "test-models",
 		"list-hooks", "test-hook", "list-hosts", "allow-host", "revoke-host", "unlock-vault", "get-policies", "create-sign-in-link",
 		"get-sandbox", "list-folders", "add-folder", "remove-folder", "verify-journal", "checkpoint-journal", "erase-journal",

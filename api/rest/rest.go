@@ -18,6 +18,7 @@ import (
 	"holdfast/api/problem"
 	"holdfast/db"
 	"holdfast/internal/bus"
+	"holdfast/internal/channels/hub"
 	"holdfast/internal/client"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
@@ -48,6 +49,7 @@ var routes = []func(*server){
 	(*server).hostRoutes,
 	(*server).memoryRoutes,
 	(*server).deliveryRoutes,
+	(*server).channelRoutes,
 	(*server).webhookRoutes,
 	(*server).jobRoutes,
 	(*server).hookRoutes,
@@ -75,6 +77,9 @@ type Options struct {
 	Journal  *journal.Journal
 	Memory   *memory.Service
 	Users    *users.Service
+	// Channels are the chat services, and AddChannel puts one in the config.
+	Channels   *hub.Hub
+	AddChannel func(domain.NewChannel) (domain.Channel, error)
 	// Credentials gives the vault, and unlocks password managers.
 	Credentials Credentials
 	// Config returns the config in force.

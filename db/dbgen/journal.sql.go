@@ -122,6 +122,8 @@ func (q *Queries) JournalErasableList(ctx context.Context, arg JournalErasableLi
 const journalErase = `-- name: JournalErase :exec
 WITH contents AS (DELETE FROM step_content WHERE step_content.run_id = $1),
 messages AS (DELETE FROM message WHERE message.conversation_id = $2 AND message.run_id = $1),
+remarks AS (DELETE FROM channel_remark WHERE channel_remark.run_id = $1),
+channel_files AS (DELETE FROM channel_file WHERE channel_file.run_id = $1),
 answers AS (DELETE FROM judge_answer WHERE judge_answer.conversation_id = $2),
 approvals AS (
     UPDATE approval SET decision = json_build_object('approve', approval.state = 'approved'),

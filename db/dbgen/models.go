@@ -68,6 +68,61 @@ type BackgroundJob struct {
 	EndedAt        *time.Time
 }
 
+type ChannelChat struct {
+	Owner        string
+	Conversation string
+	Channel      string
+	Room         string
+	Target       domain.Target
+	Heard        int64
+}
+
+type ChannelFile struct {
+	DeliveryID string
+	Owner      string
+	RunID      domain.RunID
+	Name       string
+	Data       []byte
+}
+
+type ChannelMessage struct {
+	Key        string
+	Part       int
+	Owner      string
+	Channel    string
+	Target     domain.Target
+	MessageID  string
+	ApprovalID string
+	CreatedAt  time.Time
+}
+
+type ChannelPairing struct {
+	Code      string
+	Channel   string
+	Sender    string
+	Name      string
+	Target    domain.Target
+	Rejected  bool
+	ExpiresAt time.Time
+}
+
+type ChannelRemark struct {
+	Position  int64
+	Place     string
+	Key       string
+	Owner     string
+	RunID     domain.RunID
+	Speaker   string
+	Text      string
+	CreatedAt time.Time
+}
+
+type ChannelState struct {
+	Channel string
+	Key     string
+	Value   []byte
+}
+
 type Compaction struct {
 	ConversationID string
 	RunNumber      int64

@@ -54,6 +54,8 @@ SELECT EXISTS (SELECT 1 FROM conversation WHERE owner = @owner AND name = @name)
 -- Every table that holds a copy of a run's content belongs here, or in the next query.
 WITH contents AS (DELETE FROM step_content WHERE step_content.run_id = @run_id),
 messages AS (DELETE FROM message WHERE message.conversation_id = @conversation_id AND message.run_id = @run_id),
+remarks AS (DELETE FROM channel_remark WHERE channel_remark.run_id = @run_id),
+channel_files AS (DELETE FROM channel_file WHERE channel_file.run_id = @run_id),
 answers AS (DELETE FROM judge_answer WHERE judge_answer.conversation_id = @conversation_id),
 approvals AS (
     UPDATE approval SET decision = json_build_object('approve', approval.state = 'approved'),

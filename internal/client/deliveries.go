@@ -12,7 +12,7 @@ import (
 // Delivery is one message on its way to one target.
 type Delivery struct {
 	ID            string               `json:"id"`
-	Kind          domain.DeliveryKind  `json:"kind" enum:"result,notice,prompt,reminder,expiry,alert,fallback"`
+	Kind          domain.DeliveryKind  `json:"kind" enum:"result,notice,prompt,reminder,expiry,decision,message,alert,fallback"`
 	Target        string               `json:"target" doc:"Such as home, conversation:NAME or webhook:NAME"`
 	State         domain.DeliveryState `json:"state" enum:"pending,delivered,dead,skipped"`
 	Attempts      int                  `json:"attempts"`

@@ -1,6 +1,12 @@
 package config
 
-import "time"
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"holdfast/internal/domain"
+)
 
 // Telegram is a bot on Telegram.
 type Telegram struct {
@@ -23,4 +29,14 @@ func (t *Telegram) check(c checker) {
 	if t.PollTimeout.Std() < time.Second || t.PollTimeout.Std() > time.Minute {
 		c.fail("poll_timeout", "expected a length of time from 1s to 1m")
 	}
+}
+
+func (t *Telegram) problems() (problems []domain.Problem) {
+	for _, sender := range t.AllowedUsers {
+		if _, err := strconv.ParseInt(sender, 10, 64); err != nil {
+			problems = append(problems, domain.Problem{Component: "channels.telegram", Message: fmt.Sprintf(
+				"allowed_users has %q, which lets nobody in: a username can change hands, so give the account's number. With pairing: true the bot tells it to whoever writes.", domain.Clip(sender, 40))})
+		}
+	}
+	return problems
 }

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"reflect"
 	"strings"
 
@@ -57,6 +59,19 @@ type ChatSection struct {
 	Whole any
 }
 
+// Fingerprint changes whenever one of the section's keys does, or the value of a secret.
+func (s ChatSection) Fingerprint() [sha256.Size]byte {
+	keys, _ := json.Marshal(s.Whole)
+	walkValue(reflect.ValueOf(s.Whole), "", false, func(_ string, pointer any) bool {
+		if secret, ok := pointer.(*Secret); ok {
+			value, _ := secret.Resolve()
+			keys = append(append(keys, 0), value...)
+		}
+		return true
+	})
+	return sha256.Sum256(keys)
+}
+
 // Chats returns the chat services that are configured, enabled or not, by name.
 func (c *Channels) Chats() map[string]ChatSection {
 	sections := map[string]ChatSection{}
@@ -85,4 +100,21 @@ func (t *Transcription) SetDefaults() { t.Model = "whisper-1" }
 func (t *Transcription) check(c checker) {
 	c.required("base_url", t.BaseURL)
 	c.httpURL("base_url", &t.BaseURL)
+}
+
+// ChatSecrets lists the keys of a chat service's section that hold secrets, and reports whether there is such a service.
+func ChatSecrets(name string) (keys []string, found bool) {
+	for _, field := range strictyaml.Fields(reflect.ValueOf(new(Channels)).Elem()) {
+		if _, isChat := field.Value.Interface().(interface{ chat() *Chat }); !isChat || field.Key != name {
+			continue
+		}
+		walkValue(reflect.New(field.Value.Type().Elem()), "", false, func(path string, pointer any) bool {
+			if _, isSecret := pointer.(*Secret); isSecret {
+				keys = append(keys, path)
+			}
+			return true
+		})
+		return keys, true
+	}
+	return nil, false
 }

@@ -81,7 +81,7 @@ func Record(ctx context.Context, store *db.Store, id string, outcome db.Delivery
 }
 
 func reportDeath(ctx context.Context, tx *db.Tx, dead domain.Delivery) error {
-	if dead.Kind == domain.DeliverAlert || dead.Kind == domain.DeliverFallback {
+	if dead.Kind == domain.DeliverAlert || dead.Kind == domain.DeliverFallback || dead.Kind == domain.DeliverDecision {
 		return nil // a report of a report would never end
 	}
 	report := domain.Delivery{

@@ -33,7 +33,7 @@ func Install(store *db.Store, in *intake.Intake, settings func() *config.Config)
 func queueResult(ctx context.Context, tx *db.RunTx, step domain.Step) error {
 	run := tx.Run()
 	// Only a model gives the all-clear. A reminder is delivered whatever it says.
-	if run.Options.Deliver == nil || run.Kind != domain.KindNotice && domain.IsAllClear(run.Reply) {
+	if run.Options.Deliver == nil || run.Kind != domain.KindNotice && !run.FromChat() && domain.IsAllClear(run.Reply) {
 		return nil
 	}
 	return tx.QueueDelivery(ctx, string(run.ID), domain.Delivery{

@@ -43,6 +43,10 @@ const (
 	DeliverPrompt   DeliveryKind = "prompt"
 	DeliverReminder DeliveryKind = "reminder"
 	DeliverExpiry   DeliveryKind = "expiry"
+	// DeliverDecision updates the prompt that the delivery Cause sent to a channel for Approval.
+	DeliverDecision DeliveryKind = "decision"
+	// DeliverMessage carries Text that a tool of Run sent, and perhaps a file.
+	DeliverMessage DeliveryKind = "message"
 	// DeliverAlert says, in Text, that another delivery has died.
 	DeliverAlert DeliveryKind = "alert"
 	// DeliverFallback is an alert that also shows the content of the dead delivery, Cause.

@@ -13,6 +13,10 @@ type Target struct {
 	Channel string `json:"channel,omitempty"`
 	DM      string `json:"dm,omitempty"`
 	Room    string `json:"room,omitempty"`
+	// Chat, Thread and ReplyTo are the service's own ids, on a target that a message from there gave.
+	Chat    string `json:"chat,omitempty"`
+	Thread  string `json:"thread,omitempty"`
+	ReplyTo string `json:"reply_to,omitempty"`
 	// Webhook names an entry of webhooks.outbound, which keeps its URL and secret out of the database.
 	Webhook string `json:"webhook,omitempty"`
 }

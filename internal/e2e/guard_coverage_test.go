@@ -113,5 +113,7 @@ func TestTheGuardCoversEveryTool(t *testing.T) {
 	names = append(names, "browser_read", "browser_click", "browser_type", "browser_screenshot")
 	// No model is offered a client's question; TestAClientsQuestionIsAnApproval has that.
 	// The owner is never offered set_profile, so TestAHouseholdSharesOneGateway takes it through the guard.
+	// send_message needs a channel, and TestAJobAsksOnTelegram has one.
+	names = append(names, "send_message")
 	require.ElementsMatch(t, append(names, domain.ClientQuestionTool, "set_profile"), strings.Split(complaint[1], ", "), "give each new tool an entry in guardedCalls")
 }

@@ -62,6 +62,9 @@ func (in *Intake) Commands() []Command {
 // A second slash, as in "/workspace/a.txt is empty", makes it an ordinary message.
 var commandPattern = regexp.MustCompile(`^/([A-Za-z][A-Za-z0-9_-]{0,63})(?:\s|$)`)
 
+// IsCommand reports whether a person's message would be read as a slash command.
+func IsCommand(message string) bool { return commandPattern.MatchString(strings.TrimSpace(message)) }
+
 func parseCommand(message string) (name, args string, ok bool) {
 	message = strings.TrimSpace(message)
 	match := commandPattern.FindStringSubmatch(message)

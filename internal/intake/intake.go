@@ -176,12 +176,15 @@ func CheckName(what, name string) error {
 	return nil
 }
 
+// BehindApproval is the WaitingFor of a message that will not move until its sender acts.
+const BehindApproval = "Your message is queued behind an earlier one that waits for your approval. Answer it with /approve or /deny, or send /stop."
+
 func describeWait(ahead *domain.Run) string {
 	switch {
 	case ahead == nil:
 		return ""
 	case ahead.State == domain.RunAwaitingApproval:
-		return "Your message is queued behind an earlier one that waits for your approval. Answer it with /approve or /deny, or send /stop."
+		return BehindApproval
 	default:
 		return "Your message is queued, and will be answered after the one in progress."
 	}

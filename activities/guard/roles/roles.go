@@ -42,6 +42,7 @@ var classes = map[string]class{
 	"run_skill":       skillCommand,
 	"execute_command": command, "bash": command, "terminal": command, "background": command,
 	"request_network": opening,
+	"send_message":    acting,
 	"edit_file":       personal, "http_request": browsing,
 }
 

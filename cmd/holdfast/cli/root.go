@@ -34,6 +34,7 @@ var commands = []func(*Globals) *cobra.Command{
 	policyCommand,
 	cronCommand,
 	deliveriesCommand,
+	channelsCommand,
 	webhooksCommand,
 	hooksCommand,
 	modelsCommand,

@@ -24,6 +24,7 @@ import (
 	"holdfast/api/auth"
 	"holdfast/db"
 	"holdfast/internal/bus"
+	"holdfast/internal/channels/hub"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
@@ -94,6 +95,7 @@ type Gateway struct {
 	tiers  *tiers.Sandbox
 
 	webhooks *webhooks.Service
+	channels *hub.Hub
 	users    *users.Service
 
 	// routes are further HTTP routes, by pattern.
@@ -115,7 +117,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		// What a person can get wrong comes first, so that they hear of it at once.
 		g.openHome, g.listen,
 		g.openDatabase, g.wireSignIn, g.wireJournal, g.connectTemporal,
-		g.wireCore, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireDelivery, g.wireWebhooks,
+		g.wireCore, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireChannels, g.wireDelivery, g.wireWebhooks,
 		g.wireWeb,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,

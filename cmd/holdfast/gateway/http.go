@@ -87,6 +87,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 	g.runServer(sockets, api.New(api.Options{
 		Auth: g.auth, Config: g.currentConfig, Gateway: sockets, TemporalUI: ui, Health: g.health, Routes: g.routes,
 		REST: rest.New(rest.Options{
+			Channels: g.channels, AddChannel: g.addChannel,
 			Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Skills: g.listSkills, Guard: g.guard, Jobs: g.jobs, Webhooks: g.webhooks,
 			Users: g.users, Memory: g.memory, Journal: g.journal, Policies: g.policy.InForce, Config: g.currentConfig, Hooks: g.hooks, Credentials: g.broker, Sandbox: g.sandboxAPI(), Problems: g.problems, Version: g.Version, Logger: g.logger,
 		}),

@@ -3,7 +3,10 @@ package all
 
 import (
 	"holdfast/internal/channels"
+	"holdfast/internal/channels/telegram"
 )
 
 // Kinds has a line for each adapter.
-var Kinds = []channels.Kind{}
+var Kinds = []channels.Kind{
+	telegram.Kind,
+}

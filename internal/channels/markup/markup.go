@@ -77,7 +77,7 @@ func Runes(text string) int { return utf8.RuneCountInString(text) }
 // Bytes counts bytes of UTF-8.
 func Bytes(text string) int { return len(text) }
 
-var crowd = regexp.MustCompile(`(?i)@(everyone|here|channel|room|all)`)
+var crowd = regexp.MustCompile(`(?i)@(everyone|here|channel|room|all)\b`)
 
 // Defuse puts a word joiner into @everyone and its like, which then reads the same and alerts nobody.
 func Defuse(text string) string { return crowd.ReplaceAllString(text, "@\u2060$1") }
