@@ -36,6 +36,7 @@ sql:
           - {column: delivery.target, go_type: holdfast/internal/domain.Target}
           - {column: conversation_label.kind, go_type: holdfast/internal/domain.LabelKind}
           - {column: guard_grant.terms, go_type: holdfast/internal/domain.Terms}
+          - {column: space.plan, go_type: holdfast/internal/domain.SpacePlan}
           - {column: job.spec, go_type: holdfast/internal/domain.JobSpec}
           - {column: job_firing.cause, go_type: holdfast/internal/domain.FiringCause}
           - {column: job_firing.outcome, go_type: holdfast/internal/domain.FiringOutcome}

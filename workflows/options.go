@@ -25,6 +25,7 @@ func Register(registry Registry) {
 	registry.RegisterWorkflowWithOptions(Job, workflow.RegisterOptions{Name: domain.WorkflowJob})
 	registry.RegisterWorkflowWithOptions(Background, workflow.RegisterOptions{Name: domain.WorkflowBackground})
 	registry.RegisterWorkflowWithOptions(StopEffects, workflow.RegisterOptions{Name: domain.WorkflowStopEffects})
+	registry.RegisterWorkflowWithOptions(Alarm, workflow.RegisterOptions{Name: domain.WorkflowAlarm})
 	registry.RegisterWorkflowWithOptions(Hook, workflow.RegisterOptions{Name: domain.WorkflowHook})
 }
 

@@ -22,6 +22,7 @@ func Turn(ctx workflow.Context, in domain.TurnInput) (domain.Progress, error) {
 			return end, err
 		}
 	}
+	t.awaitChildStarts(ctx)
 	showState(ctx, end.State)
 	drain(t.wakes) // A stop wakes the workflow whether or not it is waiting.
 	if end.State == domain.RunFailed {
@@ -33,6 +34,8 @@ func Turn(ctx workflow.Context, in domain.TurnInput) (domain.Progress, error) {
 type turn struct {
 	run   domain.RunID
 	wakes workflow.ReceiveChannel
+	// children are the delegated runs that this workflow has started, in that order.
+	children []child
 }
 
 // converse alternates the model and its calls until an activity closes the run.
@@ -42,18 +45,39 @@ func (t *turn) converse(ctx workflow.Context) (domain.Progress, error) {
 		if err != nil || reply.Next == domain.MoveEnd {
 			return reply, err
 		}
-		for index, tool := range reply.Tools {
-			progress, err := t.carryOut(ctx, domain.CallRef{Run: t.run, Step: step, Call: index}, tool)
-			if err != nil || progress.Next == domain.MoveEnd {
-				return progress, err
-			}
+		if progress, err := t.carryOutAll(ctx, step, reply.Tools); err != nil || progress.Next == domain.MoveEnd {
+			return progress, err
 		}
 	}
 }
 
-// carryOut follows the activities' moves until the call has its result.
+// carryOutAll takes a step's calls in order, and then collects those that went on alongside.
+func (t *turn) carryOutAll(ctx workflow.Context, step int, tools []string) (progress domain.Progress, err error) {
+	var alongside []domain.CallRef
+	for index, tool := range tools {
+		call := domain.CallRef{Run: t.run, Step: step, Call: index}
+		if progress, err = t.carryOut(ctx, call, tool); err != nil || progress.Next == domain.MoveEnd {
+			return progress, err
+		}
+		if progress.Next == domain.MovePark {
+			alongside = append(alongside, call)
+		}
+	}
+	for _, call := range alongside {
+		if progress, err = t.collect(ctx, call, summarise(call, tools[call.Call])); err != nil || progress.Next == domain.MoveEnd {
+			break
+		}
+	}
+	return progress, err
+}
+
+func summarise(call domain.CallRef, tool string) string {
+	return fmt.Sprintf("%s (step %d, call %d)", tool, call.Step, call.Call)
+}
+
+// carryOut follows the activities' moves until the call has its result, or goes on alongside the next.
 func (t *turn) carryOut(ctx workflow.Context, call domain.CallRef, tool string) (domain.Progress, error) {
-	summary := fmt.Sprintf("%s (step %d, call %d)", tool, call.Step, call.Call)
+	summary := summarise(call, tool)
 	progress, err := advance(ctx, domain.ActivityClassify, summary, call)
 	for err == nil {
 		switch progress.Next {
@@ -67,7 +91,12 @@ func (t *turn) carryOut(ctx workflow.Context, call domain.CallRef, tool string) 
 		case domain.MoveFetch:
 			progress, err = advance(ctx, domain.ActivityFetchCredentials, summary, call)
 		case domain.MoveRun:
-			progress, err = advance(ctx, domain.ActivityRunTool, summary, call)
+			progress, err = t.runTool(ctx, call, summary)
+		case domain.MovePark:
+			if progress.Alongside {
+				return progress, nil
+			}
+			progress, err = t.park(ctx, call, summary, progress)
 		case domain.MoveDone, domain.MoveEnd:
 			return progress, nil
 		default:

@@ -92,6 +92,8 @@ func (s *session) showOffers(id string, question domain.Question) string {
 	switch {
 	case question.DefaultScope == domain.ScopeSource:
 		lead = fmt.Sprintf("Approving also holds for this job's later runs, until the job changes; `/approve %s once` does not.", id)
+	case s.run.Options.Lineage != nil:
+		lead = fmt.Sprintf("A plain approval is for this call only. `/approve %s team` also holds for the other agents at work on this request. Or add `for 2h`%s.", id, always)
 	case s.run.Source != "":
 		lead = fmt.Sprintf("A plain approval is for this run only. `/approve %s %s` also holds for this %s's later runs, until it changes. Or add `for 2h`%s.", id, word, word, always)
 	}

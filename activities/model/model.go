@@ -9,6 +9,7 @@ import (
 
 	"holdfast/activities/tools"
 	"holdfast/db"
+	"holdfast/internal/agents"
 	"holdfast/internal/bus"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
@@ -46,6 +47,7 @@ type attempt struct {
 	*Caller
 	config *config.Config
 	run    domain.Run
+	agents agents.Chain
 	step   int
 	// head is the tape's newest step when the attempt began.
 	head int
@@ -96,6 +98,9 @@ func (a *attempt) begin(ctx context.Context, run *db.RunTx) (domain.Progress, er
 	}
 	if run.Run().Options.Direct {
 		return a.direct(ctx, run)
+	}
+	if err := a.becomeAgent(run.Run()); err != nil {
+		return domain.Progress{}, run.Fail(ctx, domain.MessageOf(err))
 	}
 	if limit := a.config.Agent.MaxSteps; a.step > limit {
 		return domain.Progress{}, run.Fail(ctx, fmt.Sprintf(

@@ -54,8 +54,8 @@ func (a *attempt) systemPrompt(today time.Time) []string {
 	mounts := tools.Reach(a.Home, a.config, a.run)
 	stableFiles, personalFiles := home.PromptFiles(today)
 	stable := fmt.Sprintf(preamble, strings.Join(home.Roots(mounts), ", ")) +
-		sections(mounts, stableFiles...) + a.catalogue()
-	personal := introduce(a.run.By(), today.Location()) + sections(mounts, personalFiles...) + "\n\n" + a.memories
+		a.persona(mounts, stableFiles...) + a.catalogue()
+	personal := introduce(a.run.By(), today.Location()) + sections(mounts, personalFiles...) + a.agentMemory() + "\n\n" + a.memories
 	return slices.DeleteFunc([]string{a.Scrubber.String(stable), a.Scrubber.String(strings.TrimSpace(personal))}, func(block string) bool { return block == "" })
 }
 
@@ -90,5 +90,5 @@ func (a *attempt) catalogue() string {
 	if _, err := a.Tools.Find(a.run, "activate_skill"); err != nil {
 		return ""
 	}
-	return a.Skills.Catalogue(a.config, a.run.By())
+	return a.Skills.Catalogue(a.config, a.skillUser())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -187,6 +188,8 @@ func (j *job) perform(ctx context.Context, tool Tool, call Call) (domain.Progres
 		result = Result{Text: domain.MessageOf(err), IsError: true}
 	case err != nil:
 		return domain.Progress{}, err
+	case result.Park > 0:
+		return domain.Progress{Run: call.Run.ID, Next: domain.MovePark, Wait: result.Park, Children: result.Children, Alongside: result.Alongside}, nil
 	}
 	if result.Text, err = j.screen(context.WithoutCancel(ctx), tool, call, result); err != nil {
 		return domain.Progress{}, err
@@ -220,8 +223,11 @@ func (j *job) finish(ctx context.Context, effect domain.Effect, outcome domain.O
 		}
 		progress, err = run.RecordResult(ctx, j.call.Ref, j.call.ToolCall, db.Result{
 			Text:    domain.Clip(j.Scrubber.String(domain.CleanText(result.Text)), MaxResultBytes),
-			IsError: result.IsError, Data: result.Data, Media: result.Media, Labels: j.Gate.Labels(j.classified, result.Read),
+			IsError: result.IsError, Data: result.Data, Media: result.Media, Labels: slices.Concat(j.Gate.Labels(j.classified, result.Read), result.Labels),
 		})
+		if progress.Children = result.Children; err == nil && result.Closing != "" {
+			err = run.AnswerEarly(ctx, j.Scrubber.String(result.Closing))
+		}
 		return err
 	}
 	for {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"holdfast/activities/sandbox"
 	"holdfast/internal/config"
@@ -84,6 +85,16 @@ type Result struct {
 	Data map[string]any
 	// Media are images or PDFs for the model to see, from domain.MediaOf. Nothing scrubs them.
 	Media []domain.Media
+	// Labels are those of data that the guard could not foresee, such as another agent's.
+	Labels []domain.Label
+	// Children are delegated runs that wait for their workflows.
+	Children []domain.RunID
+	// Park, if above zero, says that a Keyed call has no result yet. It is run again when its run is woken, or after this long.
+	Park time.Duration
+	// Alongside lets the model's later calls go ahead while this one is parked.
+	Alongside bool
+	// Closing, if set, ends the turn with this reply.
+	Closing string
 }
 
 // Reach returns the folders that a run's prompt, file tools and commands may use.

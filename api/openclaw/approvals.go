@@ -86,7 +86,7 @@ func clientQuestion(approval domain.Approval) (question domain.ClientQuestion, i
 func approvalRequest(approval domain.Approval) object {
 	asked, _ := clientQuestion(approval)
 	request := object{
-		"command": commandText(approval), "host": cmp.Or(asked.Host, "gateway"), "agentId": mainAgent,
+		"command": commandText(approval), "host": cmp.Or(asked.Host, "gateway"), "agentId": agentOf(approval.Conversation),
 		"sessionKey": cmp.Or(asked.SessionKey, sessionKey(approval.Conversation)), "allowedDecisions": offeredDecisions(approval),
 		"summary": approval.Question.Action.Summary, "rules": approval.Question.Rules,
 	}
@@ -189,7 +189,7 @@ func execApprovalGet(ctx context.Context, c *call, p approvalParams) (any, error
 	asked, _ := clientQuestion(approval)
 	return object{
 		"id": approval.ID, "status": approvalSnapshot(approval)["status"], "commandText": commandText(approval),
-		"allowedDecisions": offeredDecisions(approval), "host": cmp.Or(asked.Host, "gateway"), "agentId": mainAgent, "expiresAtMs": approval.ExpiresAt.UnixMilli(),
+		"allowedDecisions": offeredDecisions(approval), "host": cmp.Or(asked.Host, "gateway"), "agentId": agentOf(approval.Conversation), "expiresAtMs": approval.ExpiresAt.UnixMilli(),
 	}, err
 }
 

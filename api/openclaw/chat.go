@@ -55,7 +55,8 @@ func chatSend(ctx context.Context, c *call, p sendParams) (any, error) {
 }
 
 func (c *call) send(ctx context.Context, p sendParams) (intake.Receipt, error) {
-	if err := checkAgent(p.AgentID); err != nil {
+	key, err := c.keyFor(p.AgentID, p.SessionKey)
+	if err != nil {
 		return intake.Receipt{}, err
 	}
 	thinking, err := domain.ParseThinking(p.Thinking)
@@ -70,7 +71,7 @@ func (c *call) send(ctx context.Context, p sendParams) (intake.Receipt, error) {
 		}
 		sub.Attachments = append(sub.Attachments, file)
 	}
-	return c.submit(ctx, c.Intake.Submit, p.SessionKey, sub)
+	return c.submit(ctx, c.Intake.Submit, key, sub)
 }
 
 type door func(context.Context, domain.Principal, intake.Submission) (intake.Receipt, error)

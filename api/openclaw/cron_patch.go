@@ -64,8 +64,9 @@ type cronDelivery struct {
 }
 
 func (p cronPatch) apply(service *jobs.Service, spec *domain.JobSpec) (err error) {
-	if err := checkAgent(p.AgentID); err != nil {
-		return err
+	// Clients send back the main that they were shown, which must not take the job from its route.
+	if agent := strings.ToLower(p.AgentID); agent != "" && agent != cmp.Or(spec.Agent, mainAgent) {
+		spec.Agent = agent
 	}
 	if p.Name != nil {
 		spec.Name = *p.Name

@@ -26,7 +26,7 @@ func cronViews(ctx context.Context, service *jobs.Service, list ...domain.Job) (
 	for i, job := range list {
 		spec := job.Spec
 		views[i] = object{
-			"id": job.ID, "agentId": mainAgent, "name": spec.Name, "enabled": job.State() == domain.JobActive,
+			"id": job.ID, "agentId": cmp.Or(spec.Agent, mainAgent), "name": spec.Name, "enabled": job.State() == domain.JobActive,
 			"createdAtMs": job.CreatedAt.UnixMilli(), "updatedAtMs": job.UpdatedAt.UnixMilli(),
 			"schedule": scheduleView(service, spec.Schedule), "wakeMode": cmp.Or(spec.Annotations["wakeMode"], "now"),
 			"delivery": deliveryView(spec.Deliver), "state": stateView(job, last),

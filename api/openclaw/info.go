@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"holdfast/internal/domain"
-	"holdfast/internal/intake"
 )
 
 const (
@@ -73,21 +72,6 @@ func status(ctx context.Context, c *call, _ struct{}) (any, error) {
 			"defaults": c.sessionDefaults(), "byAgent": []object{sessions},
 		},
 	}, nil
-}
-
-func agentsList(context.Context, *call, struct{}) (any, error) {
-	return object{
-		"defaultId": mainAgent, "mainKey": intake.DefaultConversation, "scope": sessionScope,
-		"agents": []object{{"id": mainAgent, "name": agentName}},
-	}, nil
-}
-
-type identityParams struct {
-	AgentID string `json:"agentId"`
-}
-
-func agentIdentity(_ context.Context, _ *call, p identityParams) (any, error) {
-	return object{"agentId": mainAgent, "name": agentName, "avatar": agentName[:1]}, checkAgent(p.AgentID)
 }
 
 func commandsList(ctx context.Context, c *call, _ struct{}) (any, error) {

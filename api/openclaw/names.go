@@ -10,30 +10,24 @@ import (
 )
 
 const (
-	mainAgent     = "main"
+	mainAgent     = domain.MainAgent
 	sessionPrefix = "agent:" + mainAgent + ":"
 	sessionScope  = "per-sender"
 )
 
-func sessionKey(conversation string) string { return sessionPrefix + conversation }
+// sessionKey leaves the name of another agent's conversation as it is, since that is its key.
+func sessionKey(conversation string) string {
+	if agentOf(conversation) != mainAgent {
+		return conversation
+	}
+	return sessionPrefix + conversation
+}
 
 // conversationOf accepts a full session key or a short one.
 func conversationOf(key string) (string, error) {
-	name := strings.TrimSpace(key)
-	if parts := strings.SplitN(name, ":", 3); len(parts) == 3 && parts[0] == "agent" {
-		if err := checkAgent(parts[1]); err != nil {
-			return "", err
-		}
-		name = parts[2]
-	}
-	return cmp.Or(name, intake.DefaultConversation), intake.CheckName("session key", name)
-}
-
-func checkAgent(id string) error {
-	if id == "" || strings.EqualFold(id, mainAgent) {
-		return nil
-	}
-	return invalid("There is no agent %q. Use %q.", domain.Clip(id, 80), mainAgent)
+	agent, name := domain.AgentNamedBy(strings.TrimSpace(key))
+	name = domain.AgentConversation(agent, cmp.Or(name, intake.DefaultConversation))
+	return name, intake.CheckName("session key", name)
 }
 
 // runID is the name by which clients know a run.

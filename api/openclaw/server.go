@@ -33,6 +33,8 @@ type Options struct {
 	// Other, if set, serves the clients that speak it.
 	Other  Dialect
 	Skills *skills.Registry
+	// Agents, if set, lists the agents. Otherwise there is only main.
+	Agents func() []domain.AgentInfo
 	// Problems reports what is configured but cannot work.
 	Problems func(context.Context) []domain.Problem
 	Scrubber *redact.Scrubber

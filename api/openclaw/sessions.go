@@ -71,7 +71,7 @@ func (c *call) sessions(ctx context.Context, skip, limit int) ([]session, int, e
 func (s session) row(defaults object) object {
 	row := maps.Clone(defaults)
 	maps.Copy(row, s.Display)
-	row["key"], row["kind"], row["agentId"] = sessionKey(s.Name), "direct", mainAgent
+	row["key"], row["kind"], row["agentId"] = sessionKey(s.Name), "direct", agentOf(s.Name)
 	row["sessionId"], row["updatedAt"] = s.ID, s.UpdatedAt.UnixMilli()
 	if s.Label != "" {
 		row["label"], row["displayName"] = s.Label, s.Label

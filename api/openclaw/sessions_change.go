@@ -121,12 +121,12 @@ type createParams struct {
 }
 
 func sessionsCreate(ctx context.Context, c *call, p createParams) (any, error) {
-	if err := checkAgent(p.AgentID); err != nil {
+	key, err := c.keyFor(p.AgentID, cmp.Or(p.Key, p.IdempotencyKey, domain.NewID()))
+	if err != nil {
 		return nil, err
 	}
 	var patch object
 	_ = json.Unmarshal(c.request.Params, &patch) // They have been read once; without any there is nothing to set.
-	key := cmp.Or(p.Key, p.IdempotencyKey, domain.NewID())
 	result, err := c.patchSession(ctx, key, patch)
 	if err != nil {
 		return nil, err

@@ -27,6 +27,7 @@ var declared = map[audience][]string{
 		"list-tokens", "revoke-token", "list-devices", "rename-device", "remove-device",
 		"search-memory", "reindex-memory", "get-memory-embedding", "list-memories", "learn-memory", "forget-memory",
 		"create-run", "list-runs", "get-run", "get-tape", "cancel-run", "follow-run", "list-conversations", "list-messages",
+		"list-agents", "list-children", "list-questions", "answer-question",
 		"get-conversation-state", "delete-conversation",
 		"follow-activity",
 		"list-approvals", "get-approval", "decide-approval", "list-rules", "list-labels", "list-grants", "revoke-grant",
@@ -35,6 +36,7 @@ var declared = map[audience][]string{
 	adults: {
 		"list-jobs", "create-job", "get-job", "edit-job", "remove-job", "pause-job", "resume-job", "run-job", "list-firings", "preview-schedule",
 		"list-background-jobs", "get-background-job", "kill-background-job", "resend-delivery", "explain-calls",
+		"list-sleeps", "cancel-sleep", "create-space", "list-spaces", "get-space", "cancel-space", "post-to-space",
 		"list-secrets", "set-secret", "remove-secret",
 	},
 	admins: {

@@ -27,6 +27,7 @@ import (
 	"holdfast/internal/jobs"
 	"holdfast/internal/journal"
 	"holdfast/internal/memory"
+	"holdfast/internal/teams"
 	"holdfast/internal/textfile"
 	"holdfast/internal/users"
 	"holdfast/internal/webhooks"
@@ -56,6 +57,7 @@ var routes = []func(*server){
 	(*server).modelRoutes,
 	(*server).vaultRoutes,
 	(*server).backgroundRoutes,
+	(*server).teamRoutes,
 	(*server).sandboxRoutes,
 	(*server).gatewayRoutes,
 	(*server).journalRoutes,
@@ -80,6 +82,9 @@ type Options struct {
 	// Channels are the chat services, and AddChannel puts one in the config.
 	Channels   *hub.Hub
 	AddChannel func(domain.NewChannel) (domain.Channel, error)
+	Teams      *teams.Service
+	// Agents returns every agent, usable or not.
+	Agents func() []domain.AgentInfo
 	// Credentials gives the vault, and unlocks password managers.
 	Credentials Credentials
 	// Config returns the config in force.

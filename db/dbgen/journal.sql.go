@@ -125,6 +125,9 @@ messages AS (DELETE FROM message WHERE message.conversation_id = $2 AND message.
 remarks AS (DELETE FROM channel_remark WHERE channel_remark.run_id = $1),
 channel_files AS (DELETE FROM channel_file WHERE channel_file.run_id = $1),
 answers AS (DELETE FROM judge_answer WHERE judge_answer.conversation_id = $2),
+inquiries AS (DELETE FROM inquiry WHERE inquiry.run_id = $1),
+space_entries AS (DELETE FROM space_entry WHERE space_entry.run_id = $1),
+spaces AS (DELETE FROM space WHERE space.run_id = $1),
 approvals AS (
     UPDATE approval SET decision = json_build_object('approve', approval.state = 'approved'),
         question = '{"action": {"tool": "", "arguments": {}, "summary": "(erased)"}, "rules": [], "prompt": "(erased)"}'

@@ -159,6 +159,14 @@ type CountedAction struct {
 	At    time.Time
 }
 
+type Delegation struct {
+	RunID              domain.RunID
+	Owner              string
+	Parent             string
+	Root               string
+	RootConversationID string
+}
+
 type Delivery struct {
 	ID            string
 	Position      int64
@@ -250,6 +258,19 @@ type HostGrant struct {
 	Conversation   string
 	Host           string
 	CreatedAt      time.Time
+}
+
+type Inquiry struct {
+	ID         string
+	Position   int64
+	RunID      domain.RunID
+	Root       string
+	Owner      string
+	Question   string
+	Answer     *string
+	CreatedAt  time.Time
+	ExpiresAt  time.Time
+	AnsweredAt *time.Time
 }
 
 type Job struct {
@@ -421,6 +442,38 @@ type SignInState struct {
 	PasswordHash       string
 	PairingFailures    int
 	PairingLockedUntil time.Time
+}
+
+type Sleep struct {
+	ID             string
+	Position       int64
+	RunID          domain.RunID
+	Owner          string
+	ConversationID string
+	Conversation   string
+	WakeAt         time.Time
+}
+
+type Space struct {
+	ID        string
+	Position  int64
+	RunID     domain.RunID
+	Owner     string
+	Plan      domain.SpacePlan
+	CreatedAt time.Time
+}
+
+type SpaceEntry struct {
+	ID        string
+	Position  int64
+	SpaceID   string
+	RunID     domain.RunID
+	Owner     string
+	Kind      string
+	Name      string
+	Author    string
+	Content   string
+	CreatedAt time.Time
 }
 
 type Step struct {

@@ -57,6 +57,9 @@ messages AS (DELETE FROM message WHERE message.conversation_id = @conversation_i
 remarks AS (DELETE FROM channel_remark WHERE channel_remark.run_id = @run_id),
 channel_files AS (DELETE FROM channel_file WHERE channel_file.run_id = @run_id),
 answers AS (DELETE FROM judge_answer WHERE judge_answer.conversation_id = @conversation_id),
+inquiries AS (DELETE FROM inquiry WHERE inquiry.run_id = @run_id),
+space_entries AS (DELETE FROM space_entry WHERE space_entry.run_id = @run_id),
+spaces AS (DELETE FROM space WHERE space.run_id = @run_id),
 approvals AS (
     UPDATE approval SET decision = json_build_object('approve', approval.state = 'approved'),
         question = '{"action": {"tool": "", "arguments": {}, "summary": "(erased)"}, "rules": [], "prompt": "(erased)"}'

@@ -20,6 +20,7 @@ type Config struct {
 	Providers   map[string]Provider `yaml:"providers"`
 	Prices      Prices              `yaml:"prices"`
 	Agent       Agent               `yaml:"agent"`
+	Agents      Agents              `yaml:"agents"`
 	Approvals   Approvals           `yaml:"approvals"`
 	Guard       Guard               `yaml:"guard"`
 	Autonomy    Autonomy            `yaml:"autonomy"`

@@ -71,7 +71,8 @@ type JobSpec struct {
 	// Instructions go to the model. A job has them or a Reminder, which is delivered as it is.
 	Instructions string `json:"instructions,omitempty"`
 	Reminder     string `json:"reminder,omitempty"`
-	// Model, Tools and NoPrivateMemory are as in RunOptions.
+	// Agent, Model, Tools and NoPrivateMemory are as in RunOptions.
+	Agent           string   `json:"agent,omitempty"`
 	Model           string   `json:"model,omitempty"`
 	Tools           []string `json:"tools"`
 	NoPrivateMemory bool     `json:"no_private_memory,omitempty"`
@@ -97,7 +98,7 @@ type JobSpec struct {
 // Version changes whenever what the job does, or who sees the result, changes.
 func (s JobSpec) Version() string {
 	does, _ := json.Marshal([]any{s.Instructions, s.Reminder, s.Model, s.Tools, s.NoPrivateMemory, s.Deliver, s.Labels})
-	sum := sha256.Sum256(does)
+	sum := sha256.Sum256(append(does, s.Agent...))
 	return hex.EncodeToString(sum[:16])
 }
 

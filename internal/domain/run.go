@@ -91,6 +91,14 @@ func (r Run) WorkflowID() string {
 
 // RunOptions are fixed when a run is accepted. The zero value is an ordinary chat turn.
 type RunOptions struct {
+	// Agent answers the run. Empty means main.
+	Agent string `json:"agent,omitempty"`
+	// Lineage is set on a delegated run.
+	Lineage *Lineage `json:"lineage,omitempty"`
+	// FirstSource is the Source of the run that began the work, if this one was delegated by it or continues it.
+	FirstSource string `json:"first_source,omitempty"`
+	// Sleeps counts the sleeps between a message and this continuation of it.
+	Sleeps int `json:"sleeps,omitempty"`
 	// Model overrides agent.model.
 	Model string `json:"model,omitempty"`
 	// Thinking overrides the conversation's level.

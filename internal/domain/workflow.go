@@ -82,6 +82,10 @@ type Progress struct {
 	Approval    string        `json:"approval,omitempty"`
 	Credentials []string      `json:"credentials,omitempty"`
 	Wait        time.Duration `json:"wait,omitempty"`
+	// Children are delegated runs for the turn to start as child workflows.
+	Children []RunID `json:"children,omitempty"`
+	// Alongside lets the step's later calls go ahead while this one is parked.
+	Alongside bool `json:"alongside,omitempty"`
 }
 
 // Ended is the progress of a closed run.

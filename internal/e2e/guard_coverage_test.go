@@ -47,6 +47,11 @@ var guardedCalls = map[string]struct {
 	"terminal":          {`{"action": "create"}`, true},
 	"background":        {`{"action": "start", "command": "touch a"}`, true},
 	"remove_job":        {`{"id": "yearly"}`, true},
+	"delegate":          {`{"task": "Rest."}`, false},
+	"run_space":         {`{"goal": "Rest.", "tasks": [{"id": "a", "task": "Rest."}]}`, false},
+	"read_space":        {`{"space": "a"}`, false},
+	"ask_user":          {`{"question": "Why?"}`, false},
+	"sleep":             {`{"until": "in 1h"}`, false},
 	"request_network":   {`{"host": "api.example.com"}`, true},
 }
 
@@ -115,5 +120,6 @@ func TestTheGuardCoversEveryTool(t *testing.T) {
 	// The owner is never offered set_profile, so TestAHouseholdSharesOneGateway takes it through the guard.
 	// send_message needs a channel, and TestAJobAsksOnTelegram has one.
 	names = append(names, "send_message")
-	require.ElementsMatch(t, append(names, domain.ClientQuestionTool, "set_profile"), strings.Split(complaint[1], ", "), "give each new tool an entry in guardedCalls")
+	// Only a space's tasks are offered write_space; TestATeamWorksToAPlan has that.
+	require.ElementsMatch(t, append(names, domain.ClientQuestionTool, "set_profile", "write_space"), strings.Split(complaint[1], ", "), "give each new tool an entry in guardedCalls")
 }

@@ -3,7 +3,10 @@ package intake
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+
+	"holdfast/internal/domain"
 )
 
 func (in *Intake) builtinCommands() []Command {
@@ -16,11 +19,17 @@ func (in *Intake) builtinCommands() []Command {
 }
 
 func (in *Intake) stopCommand(ctx context.Context, call Invocation) (string, error) {
+	sleeps, err := call.Tx.EndSleepsIn(ctx, call.Tx.Run().ConversationID)
+	if err != nil {
+		return "", err
+	}
 	stopped, err := in.stopTurns(ctx, call.Tx.Tx, call.Tx.Run().ConversationID)
-	switch len(stopped) {
-	case 0:
+	switch {
+	case len(stopped) == 0 && sleeps == 0:
 		return "Nothing is running.", err
-	case 1:
+	case sleeps > 0 || slices.ContainsFunc(stopped, domain.Run.Derived):
+		return "Stopped, along with what was going on in the background or was to follow later.", err
+	case len(stopped) == 1:
 		return "Stopped.", err
 	default:
 		return fmt.Sprintf("Stopped, along with the queued messages (%d).", len(stopped)-1), err

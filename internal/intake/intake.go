@@ -29,6 +29,8 @@ type Intake struct {
 	Screen func(context.Context, domain.Principal, Submission) (Screening, error)
 	// Passing, if set before the intake is shared, lists the commands that come and go. None hides a registered one.
 	Passing func() []Command
+	// Route, if set before the intake is shared, picks the agent of each turn and holds the turn to that agent's tools.
+	Route func(domain.Principal, *Submission) error
 
 	store    *db.Store
 	bus      *bus.Bus
@@ -40,6 +42,7 @@ func New(store *db.Store, events *bus.Bus) *Intake {
 	in := &Intake{store: store, bus: events}
 	in.Register(in.builtinCommands()...)
 	in.Register(in.turnCommands()...)
+	in.Register(Command{Name: "answer", Args: "[id] TEXT", Help: "Answer a question that an agent has asked you", Run: answerCommand})
 	return in
 }
 
@@ -88,6 +91,11 @@ func (in *Intake) Submit(ctx context.Context, who domain.Principal, sub Submissi
 			return in.runCommand(ctx, who, sub, failing(err), args)
 		}
 	}
+	if in.Route != nil {
+		if err := in.Route(who, &sub); err != nil {
+			return Receipt{}, err
+		}
+	}
 	files, err := domain.MediaOf(sub.Attachments)
 	if err != nil {
 		return Receipt{}, err
@@ -99,8 +107,14 @@ func (in *Intake) Submit(ctx context.Context, who domain.Principal, sub Submissi
 	var waitingFor string
 	receipt, err := in.create(ctx, who, sub, domain.KindTurn, func(run *db.RunTx) (err error) {
 		waitingFor, err = screening.receive(ctx, run, sub.Labels, files)
+		if err == nil && waitingFor != "" && couldAnswer(sub) {
+			err = awaitedAnswer(ctx, who, run)
+		}
 		return err
 	})
+	if awaited, ok := errors.AsType[answerAwaited](err); ok {
+		return in.runCommand(ctx, who, sub, awaited.command(sub.Labels), screening.Message)
+	}
 	receipt.WaitingFor = waitingFor
 	return receipt, err
 }

@@ -20,7 +20,7 @@ const (
 var (
 	scopeWords = map[string]domain.Scope{
 		"once": domain.ScopeOnce, "always": domain.ScopeAlways, "conversation": domain.ScopeConversation, "session": domain.ScopeConversation,
-		"job": domain.ScopeSource, "webhook": domain.ScopeSource, "source": domain.ScopeSource,
+		"job": domain.ScopeSource, "webhook": domain.ScopeSource, "source": domain.ScopeSource, "team": domain.ScopeSource,
 		"sandbox": domain.ScopeSandbox, "allow-once": domain.ScopeOnce, "allow-always": domain.ScopeAlways,
 	}
 	fillers   = []string{"only", "for", "this", "step", "steps", "and"}

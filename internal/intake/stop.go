@@ -44,6 +44,15 @@ func (in *Intake) stopTurns(ctx context.Context, tx *db.Tx, conversationID strin
 	if err != nil {
 		return nil, err
 	}
+	// Agents at work in the background, and turns to come after a sleep, are the conversation's too.
+	delegated, err := tx.OpenDelegations(ctx, conversationID)
+	if err != nil {
+		return nil, err
+	}
+	open = append(delegated, open...)
+	if _, err := tx.EndSleepsIn(ctx, conversationID); err != nil {
+		return nil, err
+	}
 	var stopped []domain.Run
 	// Newest first, so that closing one never releases another.
 	for _, turn := range slices.Backward(open) {

@@ -163,7 +163,7 @@ func (s *Service) submission(job domain.Job, firing domain.Firing) intake.Submis
 		Conversation: fmt.Sprintf("cron:%s:%d", job.ID, firing.Number),
 		Origin:       domain.OriginCron, Source: job.Source(), Key: firing.Key, Labels: spec.Labels,
 		Options: domain.RunOptions{
-			Model: spec.Model, Tools: spec.Tools, NoPrivateMemory: spec.NoPrivateMemory,
+			Agent: spec.Agent, Model: spec.Model, Tools: spec.Tools, NoPrivateMemory: spec.NoPrivateMemory,
 			SourceTitle: titleOf(job), SourceVersion: spec.Version(), Deliver: spec.Deliver, ApprovalTarget: spec.ApprovalTarget,
 		},
 	}

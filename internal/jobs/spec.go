@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"holdfast/internal/agents"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/intake"
@@ -63,6 +64,11 @@ func nextAfter(plan schedule.Plan, after time.Time) *time.Time {
 
 // check refuses a definition that could not work, apart from its schedule, and fills in defaults.
 func (s *Service) check(spec *domain.JobSpec) error {
+	if spec.Agent != "" {
+		if _, err := agents.Load(s.Home, spec.Agent); err != nil {
+			return domain.Errorf(domain.Invalid, "%s", domain.MessageOf(err))
+		}
+	}
 	spec.Instructions, spec.Reminder = domain.CleanText(spec.Instructions), domain.CleanText(spec.Reminder)
 	text := spec.Instructions + spec.Reminder
 	spec.Name = cmp.Or(strings.TrimSpace(spec.Name), nameFrom(text))

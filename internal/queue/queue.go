@@ -87,9 +87,12 @@ func (q *Queue) hear(commit db.Commit) {
 	}
 	for _, run := range commit.Released {
 		start := func(ctx context.Context) error { return q.start(ctx, run) }
-		if run.Source == "" {
+		switch {
+		case run.Options.Lineage != nil:
+			// Its parent's workflow starts it as a child. Failing that, the sweeper does.
+		case run.Source == "":
 			offer(q.chats, start)
-		} else {
+		default:
 			offer(q.automations, q.paced(run.ID, start))
 		}
 	}

@@ -84,8 +84,9 @@ func (p *Policy) facts(ctx context.Context, call guard.Case, principal string) (
 	}
 	settings, action, run := p.options.Config().Guard, call.Action, call.Run
 	command, capabilities := shell.Analyze(action.Command), capabilitiesOf(call)
+	source, conversation := run.Began()
 	return cedar.RecordMap{
-		"channel": cedar.String(run.Origin), "session_id": cedar.String(run.Conversation), "run_id": cedar.String(run.ID),
+		"channel": cedar.String(run.Origin), "session_id": cedar.String(conversation), "run_id": cedar.String(run.ID),
 		"tool_name": cedar.String(action.Tool), "skill_id": cedar.String(action.Skill),
 		"capabilities": setOf(capabilities, strings.Clone), "is_sensitive_action": cedar.Boolean(len(capabilities) > 0),
 		// A call gets this far only with a tool and a skill that its run may use.
@@ -96,7 +97,7 @@ func (p *Policy) facts(ctx context.Context, call guard.Case, principal string) (
 		"programs": setOf(command.Commands, func(argv []string) string { return path.Base(argv[0]) }),
 		"hosts":    setOf(action.Hosts, strings.ToLower),
 		"labels":   setOf(call.Labels, func(label domain.Label) string { return string(label.Kind) }),
-		"source":   cedar.String(run.Source), "origin": cedar.String(run.Origin), "role": cedar.String(role),
+		"source":   cedar.String(source), "origin": cedar.String(run.Origin), "role": cedar.String(role),
 		"autonomy": cedar.String(settings.Autonomy),
 		"is_read":  cedar.Boolean(!call.Classification.Writes), "is_outbound": cedar.Boolean(call.Classification.Outbound),
 		"is_unlisted_command":  cedar.Boolean(action.Command != "" && unlisted(command, settings.AllowedCommands)),

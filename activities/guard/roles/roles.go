@@ -44,6 +44,8 @@ var classes = map[string]class{
 	"request_network": opening,
 	"send_message":    acting,
 	"edit_file":       personal, "http_request": browsing,
+
+	"ask_user": personal, "delegate": adult, "run_space": adult, "read_space": adult, "write_space": adult, "sleep": adult,
 }
 
 func classOf(tool string) class {

@@ -38,6 +38,9 @@ func (scheduler) Spec() domain.ToolSpec {
 		"Set a reminder or schedule a task, once or repeating. The result comes to this chat. Tell the user the next time and the zone that this returns.")
 }
 
+// OfferedTo keeps a job from outliving the limits of the delegation or the automation that would make it.
+func (scheduler) OfferedTo(run domain.Run) bool { return !run.Derived() }
+
 func (scheduler) Retry() tools.Retry { return tools.Keyed }
 
 func (s scheduler) Describe(ctx context.Context, run domain.Run, arguments json.RawMessage) (domain.Action, error) {
@@ -104,7 +107,7 @@ func (s scheduler) specOf(ctx context.Context, run domain.Run, arguments json.Ra
 		Name: in.Name, Instructions: in.Instructions, Reminder: in.Reminder, Deliver: here, ApprovalTarget: here,
 		// "Tomorrow" counts from when it was said, so a late approval cannot move the day that it showed.
 		Schedule: domain.Schedule{Text: strings.TrimSpace(in.When), Timezone: in.Timezone, Since: run.CreatedAt.Truncate(time.Second)},
-		Model:    run.Options.Model, Tools: run.Options.Tools, NoPrivateMemory: run.Options.NoPrivateMemory,
+		Agent:    run.Options.Agent, Model: run.Options.Model, Tools: run.Options.Tools, NoPrivateMemory: run.Options.NoPrivateMemory,
 	}
 	spec.Schedule = jobs.InZoneOf(run.By(), spec.Schedule)
 	if isDelay(spec.Schedule.Text) {

@@ -98,7 +98,7 @@ func (v *view) step(step domain.Step) {
 		v.replies.endLine()
 	case step.Type == domain.StepPreparing:
 		v.note("· %s", oneLine(data.Progress, maxNoteWidth))
-	case step.Type == domain.StepCredentialsLocked:
+	case step.Type == domain.StepCredentialsLocked, step.Type == domain.StepNeedsYou:
 		v.note("· %s", data.Reason)
 	case step.Type == domain.StepModelRetry:
 		v.note("· Asking the model again: %s", oneLine(data.Reason, maxNoteWidth))

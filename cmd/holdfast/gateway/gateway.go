@@ -37,6 +37,7 @@ import (
 	"holdfast/internal/reload"
 	"holdfast/internal/signin/certificate"
 	"holdfast/internal/skills"
+	"holdfast/internal/teams"
 	"holdfast/internal/temporal"
 	"holdfast/internal/users"
 	"holdfast/internal/webhooks"
@@ -97,6 +98,7 @@ type Gateway struct {
 	webhooks *webhooks.Service
 	channels *hub.Hub
 	users    *users.Service
+	teams    *teams.Service
 
 	// routes are further HTTP routes, by pattern.
 	routes map[string]http.Handler
@@ -119,6 +121,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.openDatabase, g.wireSignIn, g.wireJournal, g.connectTemporal,
 		g.wireCore, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireChannels, g.wireDelivery, g.wireWebhooks,
 		g.wireWeb,
+		g.wireTeams,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
 		g.checkHostHome, g.watchStartOnlySettings, g.wireNotices, g.startWork, g.serveHTTP,

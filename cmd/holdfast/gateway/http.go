@@ -80,7 +80,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 	}
 	g.closers = append(g.closers, ui.Close)
 	sockets := openclaw.New(openclaw.Options{
-		Other: g.skynet(),
+		Other: g.skynet(), Agents: g.agentRouter().List,
 		Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Config: g.currentConfig, Jobs: g.jobs, Version: g.Version, Logger: g.logger,
 		Skills: g.skills, Problems: g.problems, Scrubber: g.scrubber, LogFile: g.Home.Logs("holdfast.log"),
 	})
@@ -88,6 +88,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 		Auth: g.auth, Config: g.currentConfig, Gateway: sockets, TemporalUI: ui, Health: g.health, Routes: g.routes,
 		REST: rest.New(rest.Options{
 			Channels: g.channels, AddChannel: g.addChannel,
+			Teams: g.teams, Agents: g.agentRouter().List,
 			Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Skills: g.listSkills, Guard: g.guard, Jobs: g.jobs, Webhooks: g.webhooks,
 			Users: g.users, Memory: g.memory, Journal: g.journal, Policies: g.policy.InForce, Config: g.currentConfig, Hooks: g.hooks, Credentials: g.broker, Sandbox: g.sandboxAPI(), Problems: g.problems, Version: g.Version, Logger: g.logger,
 		}),
