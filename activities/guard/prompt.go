@@ -21,7 +21,7 @@ var shownByDiff = []string{"content", "files", "old_text", "new_text"}
 // compose words the question about a call, or about the plan that it brings.
 func (s *session) compose(id string, call Case, asks []domain.Finding, steps plan) domain.Question {
 	all := union(asks, steps.asks())
-	question := domain.Question{Action: call.Action, Rules: ruleIDs(all), Plan: steps.steps(), Offers: termsFor(call, asks, 0)}
+	question := domain.Question{Action: call.Action, Rules: ruleIDs(all), Asks: all, Plan: steps.steps(), Offers: termsFor(call, asks, 0)}
 	what, labels := showAction(call.Action), union(call.Labels, call.Classification.Labels)
 	if len(steps) > 0 {
 		what, labels, question.Offers = steps.show(), steps.labels(), steps.offers()

@@ -31,9 +31,25 @@ func approvalOf(approval domain.Approval) client.Approval {
 		Tool: action.Tool, Arguments: action.Arguments, Summary: action.Summary, Diff: action.Diff,
 		Rules: orEmpty(approval.Question.Rules), Prompt: approval.Question.Prompt,
 		Plan: approval.Question.Plan, Scopes: approval.Question.Scopes, Scope: approval.Decision.Scope, Steps: approval.Decision.Steps,
+		Command: action.Command, Credentials: action.Credentials, Network: action.Network, Hosts: action.Hosts,
+		Asks: approval.Question.Asks, Covers: coversOf(approval.Question), DefaultScope: approval.Question.DefaultScope,
 		Reason: approval.Decision.Reason, DecidedBy: approval.DecidedBy,
 		CreatedAt: approval.CreatedAt, ExpiresAt: approval.ExpiresAt, DecidedAt: approval.DecidedAt,
 	}
+}
+
+func coversOf(question domain.Question) map[domain.Scope][]string {
+	covers := map[domain.Scope][]string{}
+	for _, scope := range question.Scopes {
+		offers := question.Offers
+		if scope == domain.ScopeSandbox && question.Sandbox != nil {
+			offers = []domain.Terms{*question.Sandbox}
+		}
+		for _, terms := range offers {
+			covers[scope] = append(covers[scope], terms.Covers)
+		}
+	}
+	return covers
 }
 
 type listApprovalsInput struct {

@@ -3,6 +3,7 @@ package rest
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -27,16 +28,27 @@ func (s *server) conversationRoutes() {
 	}, s.deleteConversation)
 }
 
-type listConversationsInput struct{ Paging }
+type listConversationsInput struct {
+	Paging
+	Query string `query:"q" maxLength:"256" doc:"Only those with this text in their name, label, a message or a reply"`
+}
 
 func (s *server) listConversations(ctx context.Context, who domain.Principal, in *listConversationsInput) (client.List[client.Conversation], error) {
 	skip, size, err := in.window()
 	if err != nil {
 		return client.List[client.Conversation]{}, err
 	}
-	found, _, err := s.Store.Conversations(ctx, who, skip, size+1)
+	found, err := s.Store.FindConversations(ctx, who, strings.TrimSpace(in.Query), skip, size+1)
+	if err != nil {
+		return client.List[client.Conversation]{}, err
+	}
+	names := make([]string, len(found))
+	for i, conversation := range found {
+		names[i] = conversation.Name
+	}
+	settings, err := s.Store.SettingsOf(ctx, who.ID, names)
 	return listOf(windowPage(found, skip, size), func(conversation domain.Conversation) client.Conversation {
-		return client.Conversation{ID: conversation.ID, Name: conversation.Name, CreatedAt: conversation.CreatedAt, UpdatedAt: conversation.UpdatedAt}
+		return conversationOf(conversation, settings[conversation.Name])
 	}), err
 }
 
@@ -57,7 +69,7 @@ func (s *server) listMessages(ctx context.Context, who domain.Principal, in *lis
 func messageOf(entry domain.Entry) client.Message {
 	message := entry.Message
 	return client.Message{
-		RunID: entry.Run, At: entry.At, Role: message.Role, Text: message.Text(), Aside: entry.Audience == domain.People,
+		Position: entry.Position, RunID: entry.Run, At: entry.At, Role: message.Role, Text: message.Text(), Aside: entry.Audience == domain.People,
 		Calls: message.Calls(), Tool: message.Tool, IsError: message.IsError,
 	}
 }

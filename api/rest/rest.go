@@ -44,6 +44,8 @@ var routes = []func(*server){
 	(*server).runRoutes,
 	(*server).eventRoutes,
 	(*server).activityRoutes,
+	(*server).chatRoutes,
+	(*server).providerSetupRoutes,
 	(*server).conversationRoutes,
 	(*server).approvalRoutes,
 	(*server).guardRoutes,
@@ -89,6 +91,8 @@ type Options struct {
 	Credentials Credentials
 	// Config returns the config in force.
 	Config func() *config.Config
+	// Files says where the home and its config file are, for the routes that edit them.
+	Files config.Options
 	// Policies returns the Cedar policies in force.
 	Policies func() domain.Policies
 	// Guard lists and explains the rules.

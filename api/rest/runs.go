@@ -50,13 +50,18 @@ func (s *server) describeRun(ctx context.Context, run domain.Run) (client.Run, e
 }
 
 type createRunInput struct {
-	Key  string `header:"Idempotency-Key" doc:"A repeat with the same key returns the first run"`
-	Body client.NewRun
+	Key     string `header:"Idempotency-Key" doc:"A repeat with the same key returns the first run"`
+	Console string `header:"X-Holdfast-Console" doc:"Any value says that the sender draws surfaces, so the agent may use show_ui"`
+	Body    client.NewRun
 }
 
 func (s *server) createRun(ctx context.Context, who domain.Principal, in *createRunInput) (client.Run, error) {
+	origin := domain.OriginREST
+	if in.Console != "" {
+		origin = domain.OriginConsole
+	}
 	receipt, err := s.Intake.Submit(ctx, who, intake.Submission{
-		Conversation: in.Body.Conversation, Message: in.Body.Message, Attachments: in.Body.Attachments, Origin: domain.OriginREST, Key: in.Key,
+		Conversation: in.Body.Conversation, Message: in.Body.Message, Attachments: in.Body.Attachments, Origin: origin, Key: in.Key,
 	})
 	if err == nil && receipt.Duplicate {
 		return s.describeRun(ctx, receipt.Run)

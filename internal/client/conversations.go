@@ -12,6 +12,8 @@ import (
 type Conversation struct {
 	ID        string    `json:"id" doc:"Changes when the conversation is reset"`
 	Name      string    `json:"name"`
+	Label     string    `json:"label,omitempty"`
+	Model     string    `json:"model,omitempty" doc:"Set if it is not the default"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
 }
@@ -23,15 +25,16 @@ type Message struct {
 	Role  domain.Role  `json:"role" enum:"user,assistant,tool"`
 	Text  string       `json:"text"`
 	// Aside is true for commands, prompts and notices.
-	Aside   bool              `json:"aside,omitempty" doc:"The model never reads it"`
-	Calls   []domain.ToolCall `json:"calls,omitempty"`
-	Tool    string            `json:"tool,omitempty" doc:"The tool whose result this is"`
-	IsError bool              `json:"is_error,omitempty"`
+	Aside    bool              `json:"aside,omitempty" doc:"The model never reads it"`
+	Calls    []domain.ToolCall `json:"calls,omitempty"`
+	Tool     string            `json:"tool,omitempty" doc:"The tool whose result this is"`
+	IsError  bool              `json:"is_error,omitempty"`
+	Position int64             `json:"position" doc:"Unique, and greater for a later message"`
 }
 
 // Conversations lists conversations, the most recently used first.
 func (c *Client) Conversations(ctx context.Context, paging Paging) (List[Conversation], error) {
-	return Call[List[Conversation]](ctx, c, Request{Path: "/conversations", Query: paging.query(map[string]string{})})
+	return c.FindConversations(ctx, "", paging)
 }
 
 // Messages lists a conversation's messages, newest first.

@@ -59,6 +59,14 @@ type Approval struct {
 	User     string `json:"user"`
 	ForAdmin bool   `json:"for_admin,omitempty"`
 
+	Asks         []domain.Finding          `json:"asks,omitempty" doc:"Why each rule asks"`
+	Command      string                    `json:"command,omitempty" doc:"The command line that would run"`
+	Credentials  []domain.CredentialRef    `json:"credentials,omitempty"`
+	Network      bool                      `json:"network,omitempty" doc:"Whether it can reach other machines: those in hosts, or with none named, any"`
+	Hosts        []string                  `json:"hosts,omitempty"`
+	Covers       map[domain.Scope][]string `json:"covers,omitempty" doc:"What each scope on offer would allow, as Markdown"`
+	DefaultScope domain.Scope              `json:"default_scope,omitempty" doc:"The scope of a decision that names none, unless that is once"`
+
 	ID           string               `json:"id"`
 	RunID        domain.RunID         `json:"run_id"`
 	Conversation string               `json:"conversation"`

@@ -39,6 +39,8 @@ type Question struct {
 	Action Action `json:"action"`
 	// Rules are the ids of the rules that ask.
 	Rules []string `json:"rules"`
+	// Asks say why each does. Approvals from earlier releases have that only in Prompt.
+	Asks []Finding `json:"asks,omitempty"`
 	// Prompt is the whole question as Markdown, with the commands that answer it.
 	Prompt string `json:"prompt"`
 	// ForAdmin is true when only an admin can answer.

@@ -137,6 +137,8 @@ type Entry struct {
 	At       time.Time
 	Audience Audience
 	Message  Message
+	// Position grows with each entry. Only a page of messages sets it.
+	Position int64
 }
 
 // RestartMarker tells a reader who cannot be made to forget streamed text that it was void.

@@ -42,6 +42,7 @@ var guardedCalls = map[string]struct {
 	"memory_store":      {`{"key": "a", "content": "a"}`, true},
 	"memory_forget":     {`{"key": "old"}`, true},
 	"memory_recall":     {`{"query": "a"}`, false},
+	"show_ui":           {`{"surface": "a", "ops": []}`, false},
 	"list_jobs":         {`{}`, false},
 	"bash":              {`{"command": "touch a"}`, true},
 	"terminal":          {`{"action": "create"}`, true},
@@ -83,6 +84,13 @@ func TestTheGuardCoversEveryTool(t *testing.T) {
 		var err error
 		if slices.Contains(inChat, tool) {
 			run = g.Send(tool, "CALL "+tool).ID
+		} else if tool == "show_ui" {
+			var sent client.Run
+			sent, err = client.Call[client.Run](t.Context(), g.Client, client.Request{
+				Method: http.MethodPost, Path: "/runs", Header: map[string]string{"X-Holdfast-Console": "1"}, Body: client.NewRun{Conversation: tool, Message: "CALL " + tool},
+			})
+			require.NoError(t, err)
+			run = sent.ID
 		} else {
 			run, err = postHook(t.Context(), http.DefaultClient, g.URL+"/webhooks/any", hookSecret, tool, `{"text": "CALL `+tool+`"}`)
 			require.NoError(t, err)

@@ -19,7 +19,10 @@ func TestNoRequestBuiltFromOurSpecCausesAServerError(t *testing.T) {
 		"run", gw.URL+"/openapi.json", "--header", "Authorization: Bearer "+gatewaytest.Token,
 		"--checks", "not_a_server_error,response_schema_conformance", "--phases", "fuzzing",
 		"--max-examples", "15", "--seed", "1", "--generation-database", "none", "--no-shrink", "--continue-on-failure", "--no-color",
-		"--exclude-name", "POST /api/v1/folders", "--suppress-health-check", "all", "--request-timeout", "60")
+		"--exclude-name", "POST /api/v1/folders",
+		// One calls the address that it is given, and the other never ends.
+		"--exclude-name", "POST /api/v1/models/setup", "--exclude-name", "GET /api/v1/activity",
+		"--suppress-health-check", "all", "--request-timeout", "60")
 	schemathesis.Dir, schemathesis.Env = t.TempDir(), []string{"LANG=C.UTF-8"}
 	output, err := schemathesis.CombinedOutput()
 	require.NoError(t, err, string(output))

@@ -46,6 +46,7 @@ var classes = map[string]class{
 	"edit_file":       personal, "http_request": browsing,
 
 	"ask_user": personal, "delegate": adult, "run_space": adult, "read_space": adult, "write_space": adult, "sleep": adult,
+	"show_ui": personal,
 }
 
 func classOf(tool string) class {

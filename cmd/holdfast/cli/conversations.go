@@ -12,20 +12,22 @@ import (
 
 func conversationsCommand(g *Globals) *cobra.Command {
 	var paging client.Paging
+	var search string
 	list := &cobra.Command{
 		Use: "list", Short: "List your conversations, the most recently used first", Args: cobra.NoArgs,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, _ []string) (client.List[client.Conversation], error) {
-			return gateway.Conversations(ctx, paging)
+			return gateway.FindConversations(ctx, search, paging)
 		}, printConversations),
 	}
 	pagingFlags(list, &paging)
+	list.Flags().StringVar(&search, "search", "", "only those with this text in their name, label or messages")
 	export := &cobra.Command{
 		Use: "export NAME [DIR]", Short: "Write history.jsonl and state.yaml, by default to a folder named by the conversation's id", Args: conversationArgs(2),
 		RunE: query(g, exportConversation, func(p *printer, done exported) {
 			p.line("Wrote %s and the state to %s.", countOf(done.Messages, "message"), done.Dir)
 		}),
 	}
-	return group("conversations", "List, export or delete your conversations", list, export, deleteConversationCommand(g))
+	return group("conversations", "List, rename, export or delete your conversations", list, renameConversationCommand(g), export, deleteConversationCommand(g))
 }
 
 func conversationArgs(most int) cobra.PositionalArgs {
@@ -42,9 +44,9 @@ func printConversations(p *printer, list client.List[client.Conversation]) {
 		p.line("There are no conversations.")
 		return
 	}
-	rows := [][]string{{"NAME", "STARTED", "LAST USED"}}
+	rows := [][]string{{"NAME", "STARTED", "LAST USED", "LABEL"}}
 	for _, conversation := range list.Items {
-		rows = append(rows, []string{conversation.Name, localTime(conversation.CreatedAt), localTime(conversation.UpdatedAt)})
+		rows = append(rows, []string{conversation.Name, localTime(conversation.CreatedAt), localTime(conversation.UpdatedAt), conversation.Label})
 	}
 	p.table(rows)
 	p.more(list.Next)

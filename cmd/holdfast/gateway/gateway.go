@@ -122,6 +122,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.wireCore, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireChannels, g.wireDelivery, g.wireWebhooks,
 		g.wireWeb,
 		g.wireTeams,
+		g.wireConsole,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
 		g.checkHostHome, g.watchStartOnlySettings, g.wireNotices, g.startWork, g.serveHTTP,

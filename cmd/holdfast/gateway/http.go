@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"sync"
 	"syscall"
@@ -19,6 +20,7 @@ import (
 	"holdfast/api/openclaw"
 	"holdfast/api/rest"
 	"holdfast/api/temporalui"
+	"holdfast/internal/config"
 )
 
 const closeConnectionsWithin = 2 * time.Second
@@ -90,6 +92,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 			Channels: g.channels, AddChannel: g.addChannel,
 			Teams: g.teams, Agents: g.agentRouter().List,
 			Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Skills: g.listSkills, Guard: g.guard, Jobs: g.jobs, Webhooks: g.webhooks,
+			Files: config.Options{Home: g.Home, File: g.ConfigFile, Environ: os.Environ()},
 			Users: g.users, Memory: g.memory, Journal: g.journal, Policies: g.policy.InForce, Config: g.currentConfig, Hooks: g.hooks, Credentials: g.broker, Sandbox: g.sandboxAPI(), Problems: g.problems, Version: g.Version, Logger: g.logger,
 		}),
 	}))

@@ -16,5 +16,6 @@ export interface Screen {
 
 /** Every screen, in the order of the navigation. The first is the home. */
 export const screens: Screen[] = [
-  { path: "chat", title: "Chat", icon: "chat", load: () => import("./screens/chat/Chat") },
+  { path: "chat", title: "New chat", icon: "edit", load: () => import("./screens/chat/Chat") },
+  { path: "approvals", title: "Approvals", icon: "shield", load: () => import("./screens/approvals/Approvals") },
 ];

@@ -5,6 +5,10 @@ import { type Screen, screens } from "../screens";
 import { Confirmation, drawerOpen, Empty, Failure, Loaded, Loading, Page, pageTitle, route, type ScreenProps, Toasts, useData, useStore } from "../ui";
 import { Sidebar } from "./Sidebar";
 import { loadSession, SignIn } from "./SignIn";
+import { useWaiting } from "./waiting";
+
+const narrow = matchMedia("(max-width: 52rem)");
+narrow.addEventListener("change", () => drawerOpen.set(false));
 
 export function App() {
   const who = useStore(session);
@@ -25,6 +29,7 @@ function Shell({ who }: { who: Schema<"Principal"> }) {
   const open = useStore(drawerOpen);
   const connected = useStore(online);
   const title = useStore(pageTitle);
+  const waiting = useWaiting();
   const allowed = screens.filter(({ access }) => who.admin || !access || (access === "adults" && who.role !== "child"));
   const screen = name ? allowed.find((candidate) => candidate.path === name) : allowed[0];
 
@@ -34,18 +39,18 @@ function Shell({ who }: { who: Schema<"Principal"> }) {
     return () => stop.abort();
   }, []);
   useEffect(() => {
-    document.title = `${title} · Holdfast`;
-  }, [title]);
+    document.title = `${waiting && `(${waiting}) `}${title && `${title} · `}Holdfast`;
+  }, [title, waiting]);
   useEffect(() => {
     if (open) document.querySelector<HTMLElement>(".sidebar button")?.focus();
   }, [open]);
 
   return (
-    <div class={`shell ${open ? "drawer-open" : ""}`} onKeyDown={(event) => event.key === "Escape" && drawerOpen.set(false)}>
+    <div class={`shell ${open ? "drawer-open" : ""} ${waiting && "has-waiting"}`} onKeyDown={(event) => event.key === "Escape" && drawerOpen.set(false)}>
       <button class="button skip" onClick={() => document.querySelector("main")?.focus()}>Skip to the page</button>
-      <Sidebar who={who} screens={allowed} current={screen} />
+      <Sidebar who={who} screens={allowed} current={name === "chat" && path.length > 0 ? undefined : screen} waiting={waiting} />
       <div class="scrim" onClick={() => drawerOpen.set(false)} />
-      <main tabIndex={-1}>
+      <main tabIndex={-1} inert={open && narrow.matches}>
         {!connected && <p class="offline tone-warning" role="status">Reconnecting to Holdfast… Work in progress will carry on.</p>}
         {screen ? (
           <Lazy key={screen.path} screen={screen} path={path} query={query} />

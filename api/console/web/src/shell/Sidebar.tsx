@@ -1,15 +1,25 @@
 import type { Schema } from "../api/client";
 import type { Screen } from "../screens";
-import { Button, drawerOpen, href, Icon } from "../ui";
+import { Badge, Button, drawerOpen, href, Icon } from "../ui";
+import { Conversations } from "./Conversations";
 import { signOut } from "./SignIn";
 import { switchTheme } from "./theme";
 
-export function Sidebar({ who, screens, current }: { who: Schema<"Principal">; screens: Screen[]; current?: Screen }) {
+interface SidebarProps {
+  who: Schema<"Principal">;
+  screens: Screen[];
+  current?: Screen;
+  /** How many approvals wait, or "" for none. */
+  waiting: string;
+}
+
+export function Sidebar({ who, screens, current, waiting }: SidebarProps) {
   const links = (group?: string) =>
     screens.filter((screen) => screen.group === group).map((screen) => (
       <a key={screen.path} class="nav-link" href={href(screen.path)} aria-current={screen === current ? "page" : undefined}>
         <Icon name={screen.icon} />
         {screen.title}
+        {screen.path === "approvals" && waiting && <Badge tone="warning">{waiting}</Badge>}
       </a>
     ));
   return (
@@ -29,6 +39,7 @@ export function Sidebar({ who, screens, current }: { who: Schema<"Principal">; s
             </details>
           ))}
         </nav>
+        <Conversations />
       </div>
       <div class="row sidebar-foot">
         <span class="grow muted">{who.id}</span>

@@ -18,9 +18,10 @@ interface ButtonProps {
 
 export function Button({ kind, icon, label, onClick, submit, busy, disabled, children }: ButtonProps) {
   const action = useAction(() => onClick?.());
+  // The second half of a double click must not agree to whatever has taken the first one's place.
   return (
     <button type={submit ? "submit" : "button"} class={`button ${kind ?? ""} ${children ? "" : "square"}`} aria-label={label} title={label}
-      aria-busy={busy || action.busy} disabled={disabled} onClick={() => action.run()}>
+      aria-busy={busy || action.busy} disabled={disabled} onClick={(event) => (kind !== "primary" || event.detail < 2) && action.run()}>
       {icon && <Icon name={icon} />}
       {children}
     </button>

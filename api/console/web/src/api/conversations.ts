@@ -1,0 +1,15 @@
+import { Store } from "../ui/store";
+import { api, must, type Schema } from "./client";
+
+/** Counts edits that no run reports, so that lists know to reload. */
+export const conversationEdits = new Store(0);
+
+export async function editConversation(conversation: string, body: Schema<"ConversationChange">): Promise<void> {
+  await must(api.PATCH("/api/v1/conversations", { params: { query: { conversation } }, body }));
+  conversationEdits.set(conversationEdits.value + 1);
+}
+
+/** Works on plain HTTP too, where crypto.randomUUID is missing. */
+export function randomId(bytes: number): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
