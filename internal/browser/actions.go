@@ -101,7 +101,7 @@ func (p *Pool) Act(ctx context.Context, conversationID string, input Input) (vie
 		if aim.Refusal != "" {
 			return domain.Errorf(domain.Conflict, "Nothing was done: %s.", aim.Refusal)
 		}
-		s.log.update(func() { s.log.confirms = input.Confirm })
+		s.log.update(func() { s.log.received, s.log.confirms = 0, input.Confirm })
 		if sent = true; input.Text == nil {
 			err = chromedp.Do(ctx, chromedp.MouseClickXY(aim.X, aim.Y))
 		} else {

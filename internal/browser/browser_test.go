@@ -30,7 +30,8 @@ import (
 
 const shopPage = `<title>Shop</title><h1>Order</h1><p hidden>Unseen</p><div id=late></div><script>late.textContent = "Made by a script"</script>
 <form action=/order method=post><label>Name <input name=name value=old></label><input type=password name=pin value=4711>
-<select name=size aria-label=Size><option>Small<option>Large</select><button>Buy</button></form>
+<select name=size aria-label=Size><option>Small<option>Large</select><button>Buy</button>
+<input type=hidden name=childNodes><input type=hidden name=matches><input type=hidden name=action></form>
 <button onclick="this.textContent = confirm('Sure?') ? 'Gone' : 'Delete'">Delete</button>
 <a href=/whoami target=_blank>Account</a> <a href="chrome://version">Version</a><iframe srcdoc="<button onclick='this.textContent=42'>Inner</button>"></iframe>`
 

@@ -122,6 +122,7 @@ func (s *session) closeOtherTabs(ctx context.Context) error {
 
 func (s *session) navigate(ctx context.Context, address string) (View, error) {
 	s.seen.Store(nil)
+	s.log.update(func() { s.log.received = 0 })
 	deadline := time.Now().Add(loadTimeout)
 	loading, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()

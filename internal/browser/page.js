@@ -11,6 +11,8 @@ globalThis.holdfast ??= (() => {
   const is = (element, ...names) => names.includes(element.localName);
   const takesText = element =>
     element.isContentEditable || is(element, "textarea") || (is(element, "input") && ![...pressed, ...ticked, "file"].includes(element.type));
+  // A form's fields hide its properties of the same name.
+  const childrenOf = element => Reflect.get(Node.prototype, "childNodes", Reflect.get(Element.prototype, "shadowRoot", element) ?? element);
   const optionOf = (select, text) => [...select.options].find(option => short(option.label).toLowerCase() === short(text).toLowerCase());
 
   function nameOf(element) {
@@ -72,7 +74,7 @@ globalThis.holdfast ??= (() => {
         else put(`\n[A frame from elsewhere: ${short(node.src, 200)}]\n`);
       }
       const assigned = is(node, "slot") ? node.assignedNodes() : [];
-      for (const child of !inside ? [] : assigned.length ? assigned : (node.shadowRoot ?? node).childNodes) {
+      for (const child of !inside ? [] : assigned.length ? assigned : childrenOf(node)) {
         if (full()) return;
         walk(child, depth + 1, style);
       }

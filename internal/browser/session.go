@@ -25,7 +25,7 @@ const (
 	callTimeout  = 45 * time.Second
 	// closeTimeout is how long a browser gets to save its cookies.
 	closeTimeout = 5 * time.Second
-	// maxReceivedBytes bounds what the tab loads from one call to the next, after decompression.
+	// maxReceivedBytes bounds what the tab loads from one navigation or input to the next, after decompression.
 	maxReceivedBytes = 64 << 20
 )
 
@@ -131,7 +131,6 @@ func send(ctx context.Context, method string, params, result any) error {
 
 // call bounds one piece of work. Its errors are domain errors.
 func (s *session) call(ctx context.Context, work func(context.Context, *session) error) error {
-	s.log.update(func() { s.log.received, s.log.confirms = 0, false })
 	defer s.log.update(func() { s.log.confirms = false })
 	limit, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
