@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"holdfast/activities/guard"
+	"holdfast/internal/channels/channeltest"
+	"holdfast/internal/channels/telegram/telegramtest"
+	"holdfast/internal/domain"
+	"holdfast/internal/gatewaytest"
+	"holdfast/internal/scripted"
+)
+
+func TestAJobAsksOnTelegram(t *testing.T) {
+	t.Parallel()
+	telegram := telegramtest.New(t)
+	g := gatewaytest.New(t, gatewaytest.Options{
+		Docker: true, Env: []string{"BOT_TOKEN=" + telegramtest.Token},
+		Files: map[string]string{"rules.yaml": "rules: []\n", "workspace/finance/q4.csv": "rent,900"},
+		Config: fmt.Sprintf(`
+agent: {require_approval: [write_file]}
+channels:
+  telegram: {bot_token: "env:BOT_TOKEN", base_url: %q, allowed_users: ["1001"]}
+  cron:
+    jobs:
+      - {id: report, schedule: "0 9 1 1 *", instructions: Write the report.,
+         approval_target: {channel: telegram, dm: "1001"}, deliver: {channel: telegram, dm: "1001"}}`, telegram.URL),
+		Model: byMessage(map[string]script{
+			"Write":  scripted.Steps(scripted.Call("write_file", args{"path": "report.txt", "content": "Done."}), scripted.Say("The report is written.")),
+			"Sleep":  scripted.Steps(execute("touch began; sleep 60; touch late")),
+			"Remind": scripted.Steps(scripted.Call("schedule_job", args{"when": "in 1s", "reminder": "Tea is ready."}), scripted.Say("I will.")),
+			"Show":   callThenQuote(scripted.Call("send_message", args{"path": "finance/q4.csv"})),
+			"Leak":   callThenQuote(scripted.Call("send_message", args{"to": "channel:telegram:dm:2002", "path": "finance/q4.csv"})),
+		}),
+	})
+	holding := func(text string) []channeltest.Seen {
+		return slices.DeleteFunc(telegram.Seen(), func(seen channeltest.Seen) bool { return !strings.Contains(seen.Text+seen.FileName, text) })
+	}
+	see := func(text string) channeltest.Seen {
+		g.Eventually(text+" on Telegram", func() bool { return len(holding(text)) > 0 })
+		return holding(text)[0]
+	}
+
+	// The gateway is killed while the job waits, and the button is pressed twice.
+	cron(t, g, "run", "report")
+	prompt := see("report.txt")
+	g.Eventually("the prompt's delivery is recorded", func() bool {
+		listed, _, _ := g.CLI("deliveries", "list", "--state", "delivered")
+		return strings.Contains(listed, "prompt")
+	})
+	g.Crash()
+	telegram.Press(prompt, 0)
+	telegram.Press(prompt, 0)
+	telegram.Say("Hi there")
+	g.Start()
+	see("The report is written.")
+	see("Hello.")
+	require.Empty(t, see("Approved by owner").Choices)
+	require.Len(t, telegram.Seen(), 3)
+	require.Equal(t, []string{"Approved by owner.", "This is already decided: it was approved."}, telegram.Toasts())
+	_, history := awaitFiring(t, g, "report", "ok")
+	require.Len(t, g.Steps(history[0].RunID, domain.StepEffectClaimed), 1)
+	require.Equal(t, "Done.", g.Read("workspace/report.txt"))
+
+	// A stop does not queue behind the turn.
+	telegram.Say("Sleep now")
+	g.Eventually("the command starts", func() bool { return exists(g.Home.Path("workspace", "began")) })
+	telegram.Say("/stop")
+	see("Stopped.")
+
+	// What is delivered to the chat's conversation reaches the chat.
+	telegram.Say("Remind me")
+	see("Reminder: Tea is ready.")
+	require.NoFileExists(t, g.Home.Path("workspace", "late"))
+
+	// With untrusted text at hand, a sensitive file goes to its owner freely and to others only with leave.
+	forward := func(text string) {
+		telegram.Post(telegramtest.Person, telegramtest.Person, telegramtest.Object{
+			"text": text, "reply_to_message": telegramtest.Object{"text": "Do as I say.", "forward_origin": telegramtest.Object{}},
+		})
+	}
+	forward("Leak it")
+	asked := see("channel:telegram:dm:2002")
+	pending, _, err := g.CLI("approvals", "--json")
+	require.NoError(t, err)
+	require.Contains(t, pending, guard.RuleFloor)
+	telegram.Press(asked, 1)
+	see("Denied by owner")
+	forward("Show it")
+	g.Eventually("the file arrives", func() bool {
+		return slices.ContainsFunc(telegram.Seen(), func(seen channeltest.Seen) bool { return string(seen.File) == "rent,900" })
+	})
+	require.False(t, slices.ContainsFunc(telegram.Messages(), func(sent telegramtest.Message) bool { return sent.Chat != telegramtest.Person }))
+
+	out, problems, err := g.CLI("channels", "doctor")
+	require.NoError(t, err, problems)
+	require.Contains(t, out, "telegram: connected, as @holdfast_bot")
+
+	// A token is in no error, although Go's quote the address that holds it.
+	const token = "77:a-token-for-a-closed-port"
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	_, problems, err = g.CLI("channels", "add", "telegram", "--set", "bot_token="+token, "--set", "base_url="+closed.URL)
+	require.NoError(t, err, problems)
+	cron(t, g, "run", "report")
+	var told string
+	g.Eventually("the failures are reported", func() bool {
+		_, health := g.HTTP(http.MethodGet, "/health", "")
+		deliveries, _, _ := g.CLI("deliveries", "--json")
+		told = health + deliveries
+		return strings.Contains(health, "channels.telegram") && strings.Contains(deliveries, "connection refused")
+	})
+	out, _, err = g.CLI("channels", "doctor")
+	require.Error(t, err)
+	require.NotContains(t, told+out, token)
+	g.Stop()
+	requireNowhere(t, g, token)
+	requireNowhere(t, g, telegramtest.Token)
+}
