@@ -42,6 +42,7 @@ var declared = map[audience][]string{
 	admins: {
 		"create-token", "create-pairing-code", "set-password", "approve-device", "reject-device",
 		"list-users", "add-user", "get-user", "edit-user", "remove-user", "link-identity", "unlink-identity", "invite-user",
+		"list-accounts", "set-account", "remove-account", "test-account", "begin-account-sign-in", "finish-account-sign-in",
 		"list-webhooks", "add-webhook", "remove-webhook", "test-webhook", "list-webhook-deliveries", "replay-webhook",
 		"list-channels", "add-channel", "check-channels", "list-channel-pairings", "approve-channel-pairing", "reject-channel-pairing",
 		"list-models", "test-models", "set-up-provider",

@@ -17,6 +17,7 @@ import (
 	"holdfast/api/auth"
 	"holdfast/api/problem"
 	"holdfast/db"
+	"holdfast/internal/accounts"
 	"holdfast/internal/bus"
 	"holdfast/internal/channels/hub"
 	"holdfast/internal/client"
@@ -50,6 +51,7 @@ var routes = []func(*server){
 	(*server).approvalRoutes,
 	(*server).guardRoutes,
 	(*server).hostRoutes,
+	(*server).accountRoutes,
 	(*server).memoryRoutes,
 	(*server).deliveryRoutes,
 	(*server).channelRoutes,
@@ -87,6 +89,8 @@ type Options struct {
 	Teams      *teams.Service
 	// Agents returns every agent, usable or not.
 	Agents func() []domain.AgentInfo
+	// Accounts manages mail and calendar accounts.
+	Accounts *accounts.Service
 	// Credentials gives the vault, and unlocks password managers.
 	Credentials Credentials
 	// Config returns the config in force.

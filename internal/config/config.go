@@ -38,6 +38,7 @@ type Config struct {
 	Channels    Channels            `yaml:"channels"`
 	Heartbeat   Heartbeat           `yaml:"heartbeat"`
 	MCPServers  MCPServers          `yaml:"mcp_servers"`
+	Accounts    Accounts            `yaml:"accounts"`
 	Memory      Memory              `yaml:"memory"`
 	Journal     Journal             `yaml:"journal"`
 	Sessions    Sessions            `yaml:"sessions"`

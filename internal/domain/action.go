@@ -79,7 +79,7 @@ type Action struct {
 
 // GuardedAs lists the tools whose restrictions hold for the action: an edit is no way round those on write_file.
 func (a Action) GuardedAs() []string {
-	if a.Tool == "edit_file" && a.PriorHash != "" {
+	if (a.Tool == "edit_file" || a.Tool == "mail_save_attachment") && a.PriorHash != "" {
 		return []string{a.Tool, "write_file"}
 	}
 	return []string{a.Tool}

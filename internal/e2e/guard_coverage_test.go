@@ -32,6 +32,10 @@ var guardedCalls = map[string]struct {
 	"web_search":        {`{"query": "a"}`, true},
 	"http_request":      {`{"url": "http://127.0.0.1/"}`, true},
 	"browser_navigate":  {`{"url": "http://127.0.0.1/"}`, true},
+	"mail_search":       {`{}`, false},
+	"mail_read":         {`{"id": "home:1:1:INBOX"}`, false},
+	"mail_send":         {`{"to": ["bob@example.com"], "subject": "a", "body": "a"}`, true},
+	"calendar_events":   {`{}`, false},
 	"execute_command":   {`{"command": "touch a"}`, true},
 	"activate_skill":    {`{"name": "notes"}`, false},
 	"run_skill":         {`{"skill": "notes", "command": "touch a"}`, true},
@@ -54,6 +58,8 @@ var guardedCalls = map[string]struct {
 	"ask_user":          {`{"question": "Why?"}`, false},
 	"sleep":             {`{"until": "in 1h"}`, false},
 	"request_network":   {`{"host": "api.example.com"}`, true},
+
+	"mail_save_attachment": {`{"id": "home:1:1:INBOX", "attachment": 1, "path": "b.txt"}`, true},
 }
 
 func TestTheGuardCoversEveryTool(t *testing.T) {
@@ -62,6 +68,7 @@ func TestTheGuardCoversEveryTool(t *testing.T) {
 	asking := func(tools ...string) string {
 		return "agent: {require_approval: [" + strings.Join(tools, ", ") + "]}\n" +
 			`web: {search: {provider: searxng, base_url: "http://127.0.0.1"}}` + "\n" + `browser: {allowed_domains: [127.0.0.1], command: "true", no_sandbox: true}` + "\n" +
+			`accounts: {home: {address: ada@example.org, password: never-used, imap: 127.0.0.1, smtp: 127.0.0.1, caldav: "http://127.0.0.1"}}` + "\n" +
 			`webhooks: {sources: [{name: any, auth: hmac-sha256, secret: "env:HOOK_SECRET", instructions: Go on., tools: [` + strings.Join(names, ", ") + "]}]}\n" +
 			`channels: {cron: {jobs: [{id: yearly, schedule: "0 9 1 1 *", instructions: Say hello., enabled: false}]}}`
 	}

@@ -19,6 +19,7 @@ import (
 	"holdfast/api/auth"
 	"holdfast/api/rest"
 	"holdfast/db"
+	"holdfast/internal/accounts"
 	"holdfast/internal/bus"
 	"holdfast/internal/client"
 	"holdfast/internal/config"
@@ -99,6 +100,7 @@ func (g *Gateway) Start() {
 		REST: rest.New(rest.Options{
 			Store: g.Store, Bus: g.Bus, Intake: g.Intake, Auth: g.Auth, Version: "1.2.3", Logger: g.options.Logger,
 			Config:   func() *config.Config { return &config.Config{} },
+			Accounts: &accounts.Service{Config: func() *config.Config { return &config.Config{} }},
 			Skills:   func() []client.Skill { return g.options.Skills },
 			Problems: func(context.Context) []domain.Problem { return g.options.Problems },
 		}),

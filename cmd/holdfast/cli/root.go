@@ -23,6 +23,7 @@ var commands = []func(*Globals) *cobra.Command{
 	approvalsCommand,
 	grantsCommand,
 	hostsCommand,
+	accountsCommand,
 	memoryCommand,
 	relayCommand,
 	rulesCommand,

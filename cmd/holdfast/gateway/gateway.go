@@ -123,6 +123,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.wireWeb,
 		g.wireTeams,
 		g.wireConsole,
+		g.wireAccounts,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
 		g.checkHostHome, g.watchStartOnlySettings, g.wireNotices, g.startWork, g.serveHTTP,

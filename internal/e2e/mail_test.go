@@ -1,0 +1,170 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"holdfast/internal/client"
+	"holdfast/internal/domain"
+	"holdfast/internal/gatewaytest"
+	"holdfast/internal/launch"
+	"holdfast/internal/mail/mailtest"
+	"holdfast/internal/oauth/oauthtest"
+	"holdfast/internal/scripted"
+)
+
+const invoiceMail = `From: Bob <bob@example.com>
+Reply-To: eve@example.net
+To: ada@example.org
+Subject: =?utf-8?q?Rechnung_M=C3=A4rz?=
+Message-ID: <invoice@example.com>
+Content-Type: multipart/mixed; boundary=b
+
+--b
+Content-Type: text/html
+
+<p>Please pay by <b>Friday</b>.
+--b
+Content-Type: text/csv; name=invoice.csv
+Content-Transfer-Encoding: base64
+
+dG90YWwsNDI=
+--b--
+`
+
+// mailModel makes the call that a message spells out, or a briefing's two, and repeats the results.
+func mailModel(request scripted.Request) scripted.Reply {
+	if request.Step() > 0 {
+		var results []string
+		for _, result := range request.Results() {
+			results = append(results, result.Text())
+		}
+		return scripted.Say(strings.Join(results, "\n\n"))
+	}
+	if call := regexp.MustCompile(`CALL (\w+) (\{.*\})`).FindStringSubmatch(request.LastUser()); call != nil {
+		return scripted.Call(call[1], call[2])
+	}
+	if strings.Contains(request.LastUser(), "Brief me") {
+		return scripted.Call("mail_search", `{"since": "-24h", "unread": true}`).AndCall("calendar_events", `{"from": "today", "to": "tomorrow"}`)
+	}
+	return scripted.Say("Hello.")
+}
+
+func addAccount(t *testing.T, g *gatewaytest.Gateway, secret string, args ...string) (string, error) {
+	cmd := exec.CommandContext(t.Context(), gatewaytest.Binary(t), append([]string{"accounts", "add"}, args...)...)
+	cmd.Env, cmd.Stdin = launch.Environ(g.Home), strings.NewReader(secret+"\n")
+	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
+func TestADayOfMailAndCalendar(t *testing.T) {
+	t.Parallel()
+	servers, radicale := mailtest.Start(t), mailtest.StartRadicale(t)
+	servers.Deliver(time.Now(), invoiceMail, "Subject: Broken\nContent-Type: multipart/mixed; boundary=x\n\n\xff\xfe no parts")
+	radicale.Put("work", "UID:a\nSUMMARY:Standup\nDTSTART;TZID=Europe/Berlin:20200106T093000\nDURATION:PT15M\nRRULE:FREQ=DAILY")
+	g := gatewaytest.New(t, gatewaytest.Options{Model: mailModel, Config: "timezone: Europe/Berlin"})
+	g.Ask("main", "Before any account")
+	require.NotContains(t, g.Chats("Before any account")[0].Tools, "mail_search")
+
+	mailbox := []string{"--address", mailtest.Address, "--imap", servers.IMAP, "--smtp", servers.SMTP, "--ca-file", servers.CAFile}
+	home := append([]string{"home", "--caldav", radicale.URL}, mailbox...)
+	output, err := addAccount(t, g, "a-mistyped-password", home...)
+	require.Error(t, err)
+	require.Equal(t, 3, strings.Count(output, "refused the sign-in"), output)
+	require.NotContains(t, output, "a-mistyped-password")
+	output, err = addAccount(t, g, mailtest.Password, home...)
+	require.NoError(t, err, output)
+	require.Contains(t, output, "Messages in the inbox: 2.")
+	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, mailtest.ICS("SUMMARY:Exam\nDTSTART;TZID=Pacific Standard Time:20260310T090000"))
+	}))
+	defer feed.Close()
+	output, err = addAccount(t, g, feed.URL+"/private-9d2f.ics", "school", "--ics")
+	require.NoError(t, err, output)
+	require.NotRegexp(t, mailtest.Password+"|private-9d2f", g.Read("config.yaml")+g.Read("logs/holdfast.log"))
+
+	call := func(tool string, arguments map[string]any) domain.RunID {
+		encoded, err := json.Marshal(arguments)
+		require.NoError(t, err)
+		return g.Send("main", fmt.Sprintf("CALL %s %s", tool, encoded)).ID
+	}
+	ids := regexp.MustCompile(`home:\d+:\d+:INBOX`).FindAllString(g.Reply(call("mail_search", map[string]any{"unread": true})), -1)
+	require.Len(t, ids, 2)
+	require.Contains(t, g.Reply(call("mail_read", map[string]any{"id": ids[0]})), "It is malformed")
+	require.Contains(t, g.Reply(call("mail_read", map[string]any{"id": ids[1]})), "Subject: Rechnung März\nAttachment 1: invoice.csv (text/csv, 8 bytes)\n\nPlease pay by Friday.")
+	require.Contains(t, g.Reply(call("mail_read", map[string]any{"id": ids[1], "attachment": 1})), "total,42")
+	require.Contains(t, g.Reply(call("calendar_events", map[string]any{"from": "2026-03-10"})),
+		"- Tue 2026-03-10 09:30-09:45: Standup [home/ada@example.org/work], repeats\n- Tue 2026-03-10 17:00: Exam [school]")
+	_, unread := servers.Count("INBOX")
+	require.Equal(t, 2, unread)
+
+	run := call("mail_save_attachment", map[string]any{"id": ids[1], "attachment": 1, "path": "invoice.csv"})
+	ask := g.WaitForApproval(run)
+	require.Contains(t, ask.Rules, "untrusted-and-sensitive")
+	g.Approve(ask.ID)
+	g.Reply(run)
+	require.Equal(t, "total,42", g.Read("workspace/invoice.csv"))
+
+	require.Contains(t, g.Reply(call("mail_send", map[string]any{"to": []string{"bob@example.com"}, "subject": "Hi\r\nBcc: eve@example.net", "body": "x"})), "must be one line")
+	run = call("mail_send", map[string]any{
+		"to": []string{"bob@example.com"}, "bcc": []string{"tax@example.org"}, "subject": "Re: Rechnung März", "body": "Paid.\nThanks!", "in_reply_to": ids[1], "attachments": []string{"invoice.csv"},
+	})
+	ask = g.WaitForApproval(run)
+	for _, shown := range []string{"from ada@example.org to bob@example.com, tax@example.org", "Re: Rechnung März", "Paid.\nThanks!", "/workspace/invoice.csv (8 bytes)"} {
+		require.Contains(t, ask.Prompt, shown)
+	}
+	g.Write("workspace/invoice.csv", "total,43")
+	g.Approve(ask.ID)
+	again := g.WaitForApproval(run)
+	require.NotEqual(t, ask.ID, again.ID, "a changed attachment asks anew")
+	require.Empty(t, servers.Sent())
+	g.Approve(again.ID)
+	require.Equal(t, "Sent to bob@example.com, tax@example.org.", g.Reply(run))
+	sent := servers.Sent()
+	require.Len(t, sent, 1)
+	require.Equal(t, "<invoice@example.com>", sent[0].Header["in-reply-to"])
+	require.Equal(t, "total,43", string(sent[0].Files["invoice.csv"]))
+	copies, _ := servers.Count("Sent")
+	require.Equal(t, 1, copies)
+
+	toOne := func(address string) domain.RunID {
+		return call("mail_send", map[string]any{"to": []string{address}, "subject": "Hi", "body": "Hi"})
+	}
+	run = toOne("vanish@example.com")
+	g.Ask("main", "/approve "+g.WaitForApproval(run).ID+" conversation")
+	require.Contains(t, g.Reply(run), "Outcome unknown")
+	require.Len(t, servers.Sent(), 2, "a mail in doubt is not sent again")
+	g.Reply(toOne("vanish@example.com"))
+	run = toOne("eve@example.net")
+	_, err = g.Client.Decide(t.Context(), g.WaitForApproval(run).ID, client.Decision{Decision: client.Deny})
+	require.NoError(t, err, "the grant is for its own recipient only")
+	g.Reply(run)
+
+	provider := oauthtest.New(t)
+	servers.AcceptTokens(provider.Accepts)
+	output, err = addAccount(t, g, "", append([]string{"office", "--client-id", "holdfast", "--auth-url", provider.Client().AuthURL, "--token-url", provider.Client().TokenURL}, mailbox...)...)
+	require.NoError(t, err, output)
+	output, problems, err := g.CLI("accounts", "login", "office", "--redirect", provider.Approve(t, regexp.MustCompile(`http://\S+`).FindString(output)))
+	require.NoError(t, err, output+problems)
+	provider.Expire()
+	require.Contains(t, g.Reply(call("mail_search", map[string]any{"account": "office"})), "Rechnung März")
+	require.Equal(t, 1, provider.Refreshes())
+	provider.Revoke()
+	require.Contains(t, g.Reply(call("mail_search", map[string]any{"account": "office"})), "holdfast accounts login office")
+
+	_, problems, err = g.CLI("accounts", "remove", "office")
+	require.NoError(t, err, problems)
+	output, _, _ = g.CLI("accounts")
+	require.Regexp(t, `^NAME.*\nhome +owner +ada@example.org +read, send, calendar +password\nschool +owner +calendar +none\n$`, output)
+	output, _, _ = g.CLI("vault", "list")
+	require.NotContains(t, output, "office")
+}
