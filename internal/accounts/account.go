@@ -46,7 +46,14 @@ type Account struct {
 	// ID is its name in the config, in lower case.
 	ID string
 
+	// key is where the config has it.
+	key     string
 	service *Service
+}
+
+// Inline returns an account whose keys are part of another section of the config. No tool is given it.
+func (s *Service) Inline(key string, settings config.Account) Account {
+	return Account{Account: settings, key: key, service: s}
 }
 
 // All returns the accounts by name.
@@ -54,7 +61,7 @@ func (s *Service) All() (all []Account) {
 	configured := s.Config().Accounts
 	for _, name := range slices.Sorted(maps.Keys(configured)) {
 		if configured[name].Enabled {
-			all = append(all, Account{Account: configured[name], ID: strings.ToLower(name), service: s})
+			all = append(all, Account{Account: configured[name], ID: strings.ToLower(name), key: "accounts." + name, service: s})
 		}
 	}
 	return all
@@ -210,7 +217,7 @@ func (a Account) secret(ctx context.Context, refused string) (string, error) {
 func (a Account) resolve(key string, secret config.Secret) (string, error) {
 	value, err := secret.Resolve()
 	if err != nil {
-		return "", domain.Errorf(domain.Unauthorized, "accounts.%s.%s cannot be read: %v", a.ID, key, err)
+		return "", domain.Errorf(domain.Unauthorized, "%s.%s cannot be read: %v", a.key, key, err)
 	}
 	if a.service.Scrubber != nil {
 		a.service.Scrubber.Add(value)
@@ -222,7 +229,7 @@ func (a Account) fix() string {
 	if a.OAuth != nil {
 		return fmt.Sprintf("Sign in again with `holdfast accounts login %s`.", a.ID)
 	}
-	return fmt.Sprintf("Check username and password under accounts.%s; most providers want an app password.", a.ID)
+	return fmt.Sprintf("Check %s.username and %[1]s.password; most providers want an app password.", a.key)
 }
 
 // secretRef is in a scope that no skill can read.
@@ -248,7 +255,7 @@ func (a Account) roots() (*x509.CertPool, error) {
 	}
 	pool := x509.NewCertPool()
 	if text, err := textfile.Read(name, 1<<20); err != nil || !pool.AppendCertsFromPEM([]byte(text)) {
-		return nil, domain.Errorf(domain.Invalid, "accounts.%s.ca_file: %s is not a readable file of PEM certificates.", a.ID, name)
+		return nil, domain.Errorf(domain.Invalid, "%s.ca_file: %s is not a readable file of PEM certificates.", a.key, name)
 	}
 	return pool, nil
 }

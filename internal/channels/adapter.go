@@ -13,6 +13,8 @@ import (
 
 	"holdfast/internal/channels/markup"
 	"holdfast/internal/config"
+	"holdfast/internal/home"
+	"holdfast/internal/redact"
 )
 
 // Kind is a chat service that Holdfast can join.
@@ -34,6 +36,9 @@ type Env struct {
 	SQL func() *sql.DB
 	// Dir is the channel's folder in the home's state/. It may not exist yet.
 	Dir string
+	// Home and Scrubber are for an adapter that signs in with OAuth, whose tokens are in the vault.
+	Home     home.Dir
+	Scrubber *redact.Scrubber
 }
 
 // State is one channel's keys and values in PostgreSQL, such as its cursor. Keys that start with "hub/" are taken.

@@ -13,6 +13,7 @@ import (
 // configured is nil. A chat service's section inlines Chat and has isOn.
 type Channels struct {
 	Telegram *Telegram `yaml:"telegram"`
+	Email    *Email    `yaml:"email"`
 	Matrix   *Matrix   `yaml:"matrix"`
 
 	Transcription *Transcription `yaml:"transcription"`

@@ -62,6 +62,7 @@ func (c *Config) check(report checker) {
 	c.checkTimezone(report)
 	c.checkProviderNames(report)
 	c.checkTargets(report)
+	c.lendEmailAccount(report)
 }
 
 func (c *Config) checkTimezone(report checker) {

@@ -51,7 +51,7 @@ func htmlToText(source string) string {
 func linkOf(anchor html.Token) string {
 	for _, attribute := range anchor.Attr {
 		if attribute.Key == "href" && strings.HasPrefix(attribute.Val, "http") {
-			return oneLine(attribute.Val)
+			return OneLine(attribute.Val)
 		}
 	}
 	return ""

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -140,28 +139,4 @@ func withoutAsides(field string) string {
 		}
 	}
 	return kept.String()
-}
-
-var robot = regexp.MustCompile(`^(mailer-daemon|postmaster|no-?reply|do-?not-?reply|bounces?|owner-[^@]*|[^@]*-(request|bounces?))([+-][^@]*)?@`)
-
-// Automatic says what kind of mail this is if no person sent it, and is otherwise "". Answering such mail starts loops.
-func (m Message) Automatic() string {
-	has := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return len(m.Header.Values(name)) > 0 })
-	}
-	word := func(name string) string {
-		first, _ := mediaTypeOf(withoutAsides(m.Header.Get(name)))
-		return first
-	}
-	switch from := m.From(); {
-	case word("Return-Path") == "<>" || word("Content-Type") == "multipart/report" || has("X-Failed-Recipients"):
-		return "a bounce"
-	case has("Auto-Submitted") && word("Auto-Submitted") != "no" || has("X-Autoreply", "X-Autorespond") || word("Precedence") == "auto_reply":
-		return "an automatic message"
-	case has("List-Id", "List-Post", "List-Unsubscribe") || slices.Contains([]string{"bulk", "list", "junk"}, word("Precedence")):
-		return "list mail"
-	case word("X-Auto-Response-Suppress") == "all" || from != nil && robot.MatchString(from.Address):
-		return "an automatic message"
-	}
-	return ""
 }

@@ -105,7 +105,7 @@ func (m *Mailbox) Open(ctx context.Context, name string) (folder Folder, err err
 		if refusal, ok := errors.AsType[*imap.Error](err); ok {
 			names, _, _ := m.folders()
 			return domain.Errorf(domain.NotFound, "The folder %q could not be opened: %s. The folders are: %s.",
-				domain.Clip(name, 100), brief(refusal.Text), domain.Clip(oneLine(strings.Join(names, ", ")), 4<<10))
+				domain.Clip(name, 100), brief(refusal.Text), domain.Clip(OneLine(strings.Join(names, ", ")), 4<<10))
 		}
 		if err == nil {
 			folder = Folder{Validity: state.UIDValidity, Next: uint32(state.UIDNext), Messages: int(state.NumMessages)}

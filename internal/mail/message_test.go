@@ -67,7 +67,7 @@ func TestAnyBytesGiveStorableText(t *testing.T) {
 	}))
 	rapid.Check(t, func(t *rapid.T) {
 		message := mail.Parse([]byte(strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")))
-		text := message.Heading() + message.Text + message.Automatic()
+		text := message.Heading() + message.Text
 		require.True(t, utf8.ValidString(text) && !strings.Contains(text, "\x00"))
 	})
 }
@@ -154,6 +154,6 @@ func TestMailFromProgramsIsKnown(t *testing.T) {
 		"auto-submitted: Auto-Replied; owner=x": true, "Return-Path: <>": true, "Precedence: Bulk": true, "List-Id: <a.example.com>": true,
 		"From: MAILER-DAEMON@example.com": true, "From: no-reply@example.com": true, "Content-Type: multipart/report; boundary=b": true, "X-Autoreply: yes": true,
 	} {
-		require.Equal(t, automatic, mail.Parse([]byte(header+"\n\nHi")).Automatic() != "", header)
+		require.Equal(t, automatic, mail.Parse([]byte(header+"\n\nHi")).IsAutomatic(), header)
 	}
 }

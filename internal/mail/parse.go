@@ -138,7 +138,7 @@ func (m *Message) read(header textproto.MIMEHeader, body []byte, depth int) stri
 		return htmlToText(decodeText(data, params["charset"]))
 	}
 	m.Attachments = append(m.Attachments, Attachment{
-		Name: fileName(decodeWords(name)), Type: domain.FirstRunes(oneLine(mediaType), 100), Data: data, charset: params["charset"],
+		Name: fileName(decodeWords(name)), Type: domain.FirstRunes(OneLine(mediaType), 100), Data: data, charset: params["charset"],
 	})
 	return ""
 }
@@ -241,15 +241,16 @@ func decodeWords(field string) string {
 	if decoded, err := wordDecoder.DecodeHeader(field); err == nil {
 		field = decoded
 	}
-	return oneLine(field)
+	return OneLine(field)
 }
 
-func oneLine(text string) string {
+// OneLine joins the words of a text with single spaces, and drops control characters.
+func OneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(domain.CleanText(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }
 
 func fileName(name string) string {
-	name = strings.TrimLeft(path.Base(strings.ReplaceAll(oneLine(name), `\`, "/")), "./")
+	name = strings.TrimLeft(path.Base(strings.ReplaceAll(OneLine(name), `\`, "/")), "./")
 	return cmp.Or(domain.FirstRunes(name, 100), "unnamed")
 }
 
@@ -278,7 +279,7 @@ func (m Message) From() *netmail.Address {
 	if err != nil || !plainAddress.MatchString(from.Address) {
 		return nil
 	}
-	return &netmail.Address{Name: domain.FirstRunes(oneLine(from.Name), 100), Address: strings.ToLower(from.Address)}
+	return &netmail.Address{Name: domain.FirstRunes(OneLine(from.Name), 100), Address: strings.ToLower(from.Address)}
 }
 
 var bracketedID = regexp.MustCompile(`<([!-;=?-~]{1,250})>`)

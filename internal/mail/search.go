@@ -28,7 +28,7 @@ type Query struct {
 func (m *Mailbox) Search(ctx context.Context, query Query) (uids []uint32, err error) {
 	criteria := &imap.SearchCriteria{Text: strings.Fields(query.Words)}
 	for name, value := range map[string]string{"From": query.From, "To": query.To, "Subject": query.Subject} {
-		if value = oneLine(value); value != "" {
+		if value = OneLine(value); value != "" {
 			criteria.Header = append(criteria.Header, imap.SearchCriteriaHeaderField{Key: name, Value: value})
 		}
 	}

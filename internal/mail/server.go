@@ -119,7 +119,7 @@ func (l *link) refused(secret, reason string) error {
 	return domain.Errorf(domain.Unauthorized, "The mail server %s refused the sign-in of %s: %s. %s", l.address, l.server.Username, brief(reason), l.server.Fix)
 }
 
-func brief(text string) string { return domain.Clip(strings.TrimRight(oneLine(text), "."), 300) }
+func brief(text string) string { return domain.Clip(strings.TrimRight(OneLine(text), "."), 300) }
 
 // mechanism picks a way to sign in among those that the server offers, or returns nil.
 func (s Server) mechanism(secret string, offered func(string) bool) sasl.Client {

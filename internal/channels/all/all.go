@@ -3,10 +3,12 @@ package all
 
 import (
 	"holdfast/internal/channels"
+	"holdfast/internal/channels/email"
 	"holdfast/internal/channels/telegram"
 )
 
 // Kinds has a line for each adapter.
 var Kinds = []channels.Kind{
 	telegram.Kind,
+	email.Kind,
 }

@@ -111,6 +111,7 @@ func (h *Hub) open(kind channels.Kind, settings *config.Config, access config.Ch
 	c.health.set(domain.Channel{State: domain.ChannelConnecting})
 	adapter, err := kind.New(settings, channels.Env{
 		State: c.state, Logger: h.Logger.With("channel", kind.Name), Hide: h.Scrubber.Add, SQL: h.Store.SQL, Dir: h.Home.State("channels", kind.Name),
+		Home: h.Home, Scrubber: h.Scrubber,
 	})
 	if err != nil {
 		c.health.set(domain.Channel{State: domain.ChannelDegraded, Problem: h.Scrubber.String(err.Error())})

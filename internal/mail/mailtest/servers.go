@@ -109,7 +109,7 @@ auth_mechanisms = plain xoauth2 oauthbearer | auth_failure_delay = 0 | mail_max_
 mail_location = maildir:DIR/home/mail | mail_fsync = never
 passdb { | driver = passwd-file | mechanisms = plain | args = DIR/users | }
 passdb { | driver = oauth2 | mechanisms = xoauth2 oauthbearer | args = DIR/oauth.conf | }
-userdb { | driver = static | args = uid=USER gid=GROUP home=DIR/home | }
+userdb { | driver = static | args = uid=USER gid=GROUP home=DIR/home allow_all_users=yes | }
 namespace inbox { | inbox = yes | mailbox Sent { | auto = create | special_use = \Sent | } | }
 service anvil { | chroot = | unix_listener anvil-auth-penalty { | mode = 0 | } | }
 service imap-login { | chroot = | service_count = 0 | inet_listener imap { | port = CLEAR | } | inet_listener imaps { | port = SECURE | } | }
