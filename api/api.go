@@ -20,7 +20,7 @@ type Options struct {
 	Auth *auth.Authenticator
 	// Config returns the configuration as it stands.
 	Config func() *config.Config
-	// REST serves /api/v1/, /openapi.json and /docs, and does its own authentication.
+	// REST serves /api/v1/, /mcp, /openapi.json and /docs, and does its own authentication.
 	REST http.Handler
 	// Gateway takes WebSocket upgrades at / and /ws, and does its own authentication.
 	Gateway http.Handler
@@ -49,6 +49,7 @@ func New(options Options) http.Handler {
 		mux.Handle("/api/v1/", options.REST)
 		mux.Handle("/openapi.json", options.REST)
 		mux.Handle("/docs", options.REST)
+		mux.Handle("/mcp", options.REST)
 	}
 	if options.Gateway != nil {
 		mux.Handle("GET /ws", options.Gateway)

@@ -81,7 +81,8 @@ func (s *session) sortAnswers(answered []domain.Approval, action domain.Action) 
 }
 
 func fitsStep(step domain.PlanStep, action domain.Action, arguments map[string]json.RawMessage) bool {
-	if step.Problem != "" || step.Tool != action.Tool || step.SkillHash != action.SkillHash || step.Path != "" && step.Path != action.Path {
+	if step.Problem != "" || step.Tool != action.Tool || step.SkillHash != action.SkillHash || step.Definition != action.Definition ||
+		step.Path != "" && step.Path != action.Path {
 		return false
 	}
 	for name, pinned := range step.Pinned {

@@ -56,7 +56,7 @@ func termsFor(call Case, asks []domain.Finding, step int) []domain.Terms {
 func patternFor(call Case, liftsFloor bool) domain.Pattern {
 	action := call.Action
 	pattern := domain.Pattern{
-		Tool: action.Tool, Skill: action.Skill, SkillHash: action.SkillHash,
+		Tool: action.Tool, Skill: action.Skill, SkillHash: action.SkillHash, Definition: action.Definition,
 		Network: action.Network, Hosts: action.Hosts, Credentials: action.Credentials,
 	}
 	switch folder := path.Dir(action.Path); {
@@ -77,7 +77,7 @@ func patternFor(call Case, liftsFloor bool) domain.Pattern {
 
 func matches(pattern domain.Pattern, action domain.Action) bool {
 	switch {
-	case pattern.Tool != action.Tool, pattern.Skill != action.Skill, pattern.SkillHash != action.SkillHash,
+	case pattern.Tool != action.Tool, pattern.Skill != action.Skill, pattern.SkillHash != action.SkillHash, pattern.Definition != action.Definition,
 		pattern.Network != action.Network, !slices.Equal(pattern.Hosts, action.Hosts), !slices.Equal(pattern.Credentials, action.Credentials):
 		return false
 	case pattern.Folder != "":
@@ -113,6 +113,11 @@ func describePattern(pattern domain.Pattern) string {
 	}
 	if pattern.Skill != "" {
 		text += fmt.Sprintf(" in the skill %s while its files stay the same", code(pattern.Skill))
+	}
+	if name, _, hashed := strings.Cut(pattern.Definition, "@"); hashed {
+		text += " while its definition stays the same"
+	} else if name != "" {
+		text += " of " + code(name)
 	}
 	if len(pattern.Hosts) > 0 {
 		text += ", for " + codes(pattern.Hosts)

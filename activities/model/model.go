@@ -114,6 +114,7 @@ func (a *attempt) begin(ctx context.Context, run *db.RunTx) (domain.Progress, er
 
 // ask takes the step. After making room, it is called again.
 func (a *attempt) ask(ctx context.Context) (domain.Progress, error) {
+	a.Tools.Await(ctx)
 	if progress, done, err := a.skillCommand(ctx); done || err != nil {
 		return progress, err
 	}

@@ -28,6 +28,7 @@ type Registry struct {
 	Offers func(user domain.User, tool string) bool
 
 	entries []entry
+	sources []Source
 }
 
 type entry struct {
@@ -58,9 +59,9 @@ func (r *Registry) Add(tools ...Tool) error {
 
 // Names lists every tool.
 func (r *Registry) Names() []string {
-	names := make([]string, len(r.entries))
-	for i, entry := range r.entries {
-		names[i] = entry.spec.Name
+	var names []string
+	for _, entry := range r.all() {
+		names = append(names, entry.spec.Name)
 	}
 	return names
 }
@@ -68,7 +69,7 @@ func (r *Registry) Names() []string {
 // Specs describes the tools that a run may call.
 func (r *Registry) Specs(run domain.Run) []domain.ToolSpec {
 	var specs []domain.ToolSpec
-	for _, entry := range r.entries {
+	for _, entry := range r.all() {
 		if entry.offeredTo(run) && (r.Offers == nil || r.Offers(run.By(), entry.spec.Name)) {
 			specs = append(specs, entry.spec)
 		}
@@ -91,7 +92,7 @@ func (r *Registry) Find(run domain.Run, name string) (Tool, error) {
 
 func (r *Registry) find(run domain.Run, name string) (entry, error) {
 	var offered []string
-	for _, entry := range r.entries {
+	for _, entry := range r.all() {
 		if !entry.offeredTo(run) {
 			continue
 		}
@@ -105,6 +106,7 @@ func (r *Registry) find(run domain.Run, name string) (entry, error) {
 
 // Describe checks a call and says what it would do now. A domain error is the model's to correct.
 func (r *Registry) Describe(ctx context.Context, run domain.Run, call domain.ToolCall) (domain.Action, error) {
+	r.AwaitTool(ctx, call.Name)
 	found, err := r.find(run, call.Name)
 	if err != nil {
 		return domain.Action{}, err
@@ -141,7 +143,7 @@ func (e entry) canonical(call domain.ToolCall) (json.RawMessage, error) {
 	for _, arguments := range []map[string]any{checked, kept} {
 		maps.DeleteFunc(arguments, func(_ string, value any) bool { return value == nil })
 	}
-	if err := e.schema.Validate(checked); err != nil {
+	if err := e.validate(checked); err != nil {
 		return nil, fmt.Errorf("%s", strings.TrimPrefix(err.Error(), "validating root: "))
 	}
 	return json.Marshal(kept)

@@ -74,6 +74,7 @@ func (r *Runner) RunTool(ctx context.Context, ref domain.CallRef) (domain.Progre
 		}
 		return progress, err
 	}
+	r.Tools.AwaitTool(ctx, call.Name)
 	if claimed {
 		return j.resume(ctx, effect)
 	}
@@ -182,6 +183,8 @@ func (j *job) perform(ctx context.Context, tool Tool, call Call) (domain.Progres
 	case err != nil && ctx.Err() != nil:
 		// However the tool words it, being interrupted is no result: the effect may be under way.
 		return domain.Progress{}, err
+	case errors.Is(err, ErrOutcomeUnknown) && isPlain(err):
+		return j.finishUnknown(ctx, call.Effect, domain.MessageOf(err))
 	case errors.Is(err, ErrOutcomeUnknown):
 		return j.finishUnknown(ctx, call.Effect)
 	case isPlain(err):

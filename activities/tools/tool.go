@@ -31,6 +31,7 @@ const (
 )
 
 // ErrOutcomeUnknown is returned by a tool that cannot tell whether its effect happened.
+// A domain error joined to it tells the model why.
 var ErrOutcomeUnknown = errors.New("the outcome is unknown")
 
 // Tool is something that the model can call. A domain error from any method
@@ -47,6 +48,14 @@ type Tool interface {
 // Varying is a tool whose kind of retry depends on the call. Its Retry gives the strictest.
 type Varying interface {
 	RetryOf(action domain.Action) Retry
+}
+
+// RepeatableIfRead is RetryOf for a tool whose calls to another service either only read, or are once-only.
+func RepeatableIfRead(action domain.Action) Retry {
+	if action.Operation == domain.ReadExternal {
+		return Repeatable
+	}
+	return OnceOnly
 }
 
 func retryOf(tool Tool, action domain.Action) Retry {

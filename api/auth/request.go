@@ -49,7 +49,8 @@ func neededFor(r *http.Request, who domain.Principal) domain.Access {
 	switch {
 	case approvals && (!reads || who.Need(domain.ApprovalsAccess) == nil):
 		return domain.ApprovalsAccess
-	case reads:
+	// Each of the MCP server's tools makes a request of its own, which is checked in turn.
+	case reads, r.URL.Path == "/mcp":
 		return domain.ReadAccess
 	case strings.HasPrefix(r.URL.Path, "/api/v1/hosts"):
 		// Granting a host is giving leave in advance.

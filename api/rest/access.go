@@ -46,6 +46,8 @@ var declared = map[audience][]string{
 		"list-webhooks", "add-webhook", "remove-webhook", "test-webhook", "list-webhook-deliveries", "replay-webhook",
 		"list-channels", "add-channel", "check-channels", "list-channel-pairings", "approve-channel-pairing", "reject-channel-pairing",
 		"list-models", "test-models", "set-up-provider",
+		"list-mcp-servers", "add-mcp-server", "get-mcp-server", "remove-mcp-server", "restart-mcp-server", "set-mcp-read-only", "accept-mcp-tools",
+		"begin-mcp-login", "finish-mcp-login", "mcp-logout", "list-integrations", "get-integration", "add-integration",
 		"list-hooks", "test-hook", "list-hosts", "allow-host", "revoke-host", "unlock-vault", "get-policies", "create-sign-in-link",
 		"get-sandbox", "list-folders", "add-folder", "remove-folder", "verify-journal", "checkpoint-journal", "erase-journal",
 	},

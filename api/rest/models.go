@@ -18,12 +18,6 @@ import (
 	"holdfast/internal/usage"
 )
 
-const (
-	// modelTrialTime lets a local server load its model.
-	modelTrialTime   = 2 * time.Minute
-	modelTrialTokens = 256
-)
-
 func (s *server) modelRoutes() {
 	route(s, huma.Operation{OperationID: "list-models", Method: http.MethodGet, Path: "/models", Summary: "List the models in use, and the providers"}, s.listModels)
 	route(s, huma.Operation{
@@ -101,18 +95,10 @@ func (c castModel) try(ctx context.Context) client.ModelVerdict {
 	if c.err != nil {
 		return client.ModelVerdict{Model: c.role, Error: c.String()}
 	}
-	ctx, cancel := context.WithTimeout(ctx, modelTrialTime)
-	defer cancel()
 	began := time.Now()
-	_, err := c.model.Generate(ctx, llm.Request{
-		Messages: []domain.Message{domain.TextMessage(domain.RoleUser, "Reply with the word OK.")}, MaxTokens: modelTrialTokens,
-		// Every turn offers tools, so a model that refuses them is no use.
-		Tools: []domain.ToolSpec{{Name: "clock", Description: "Tells the time.", Schema: []byte(`{"type":"object","properties":{"zone":{"type":"string"}}}`)}},
-	}, nil)
+	err := catalog.Try(ctx, c.model)
 	verdict := client.ModelVerdict{Model: c.model.Name(), DurationMs: time.Since(began).Milliseconds()}
-	if err != nil && ctx.Err() != nil {
-		verdict.Error = "No whole reply came within two minutes. Check that the server is working."
-	} else if err != nil {
+	if err != nil {
 		verdict.Error = err.Error()
 	}
 	return verdict

@@ -15,6 +15,7 @@ import (
 
 	"holdfast/api/apidocs"
 	"holdfast/api/auth"
+	"holdfast/api/mcpserver"
 	"holdfast/api/problem"
 	"holdfast/db"
 	"holdfast/internal/accounts"
@@ -25,8 +26,10 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/hooks"
 	"holdfast/internal/intake"
+	"holdfast/internal/integrations"
 	"holdfast/internal/jobs"
 	"holdfast/internal/journal"
+	"holdfast/internal/mcpclient"
 	"holdfast/internal/memory"
 	"holdfast/internal/teams"
 	"holdfast/internal/textfile"
@@ -58,6 +61,8 @@ var routes = []func(*server){
 	(*server).webhookRoutes,
 	(*server).jobRoutes,
 	(*server).hookRoutes,
+	(*server).mcpRoutes,
+	(*server).integrationRoutes,
 	(*server).modelRoutes,
 	(*server).vaultRoutes,
 	(*server).backgroundRoutes,
@@ -91,6 +96,9 @@ type Options struct {
 	Agents func() []domain.AgentInfo
 	// Accounts manages mail and calendar accounts.
 	Accounts *accounts.Service
+	// MCP keeps the MCP servers, and Integrations is the catalogue of services.
+	MCP          *mcpclient.Hub
+	Integrations *integrations.Service
 	// Credentials gives the vault, and unlocks password managers.
 	Credentials Credentials
 	// Config returns the config in force.
@@ -129,6 +137,7 @@ func New(options Options) http.Handler {
 	}
 	mux := http.NewServeMux()
 	mux.Handle(prefix+"/", options.Auth.Bearer(dispatch(guarded)))
+	mux.Handle(mcpserver.Path, options.Auth.Bearer(mcpserver.Handler(mux, options.Version)))
 	mux.Handle("GET /openapi.json", guarded)
 	mux.Handle("GET /docs", apidocs.Handler(s.api.OpenAPI()))
 	return mux

@@ -327,6 +327,15 @@ type JudgeAnswer struct {
 	Answer         []byte
 }
 
+type McpTool struct {
+	Owner      string
+	Name       string
+	Server     string
+	Definition string
+	Accepted   string
+	Listed     bool
+}
+
 type Memory struct {
 	ID         int64
 	Owner      string

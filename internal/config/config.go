@@ -39,6 +39,7 @@ type Config struct {
 	Heartbeat   Heartbeat           `yaml:"heartbeat"`
 	MCPServers  MCPServers          `yaml:"mcp_servers"`
 	Accounts    Accounts            `yaml:"accounts"`
+	Composio    Composio            `yaml:"composio"`
 	Memory      Memory              `yaml:"memory"`
 	Journal     Journal             `yaml:"journal"`
 	Sessions    Sessions            `yaml:"sessions"`

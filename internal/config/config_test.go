@@ -56,7 +56,7 @@ func TestEverySectionLoadsAndReportsWhatCannotWork(t *testing.T) {
 	t.Parallel()
 	c := load(t, config.Options{File: "testdata/full.yaml", Environ: []string{"LAB_KEY=k1", "BOT_TOKEN=k2", "HOLDFAST_DATABASE__URL=postgres://u:p%40w@db/x"}})
 	require.Equal(t, "Europe/Berlin", c.Location().String())
-	require.Equal(t, []string{"webhooks.sources[0]", "mcp_servers"}, degraded(c))
+	require.Equal(t, []string{"webhooks.sources[0]"}, degraded(c))
 	require.Equal(t, []string{"k1", "k2", "p%40w", "p@w", "postgres://u:p%40w@db/x"}, c.SecretValues())
 }
 

@@ -52,10 +52,12 @@ func notInThisVersion(component, consequence string) []domain.Problem {
 // are switched off too, and every password inside a URL. It is for scrubbing logs.
 func (c *Config) SecretValues() []string {
 	var values []string
-	c.walk(func(_ string, pointer any) bool {
+	c.walk(func(path string, pointer any) bool {
 		switch found := pointer.(type) {
 		case *Secret:
-			if value, err := found.Resolve(); err == nil {
+			if isPlainVariable(path, *found) {
+				values = append(values, passwordsIn(textOf(*found))...)
+			} else if value, err := found.Resolve(); err == nil {
 				values = append(append(values, value), passwordsIn(value)...)
 			}
 		case *string:

@@ -57,6 +57,9 @@ func put(table map[string]any, change Change) ([]string, error) {
 		}
 		old, found := table[path[depth]]
 		if !found || depth == len(path)-1 {
+			if item, ok := change.Value.(Item); ok {
+				change.Value = item.editTOML(old)
+			}
 			table[path[depth]] = nested(path[depth+1:], change.Value)
 			break
 		}

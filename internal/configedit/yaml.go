@@ -70,6 +70,9 @@ func (c Change) apply(mapping *yaml.Node) (spot entry, err error) {
 		if isBlock {
 			spot = entry{key, old, key.Line, key.Column - 1, false}
 		}
+		if item, ok := c.Value.(Item); ok && depth == len(c.Path)-1 && old.Kind == yaml.SequenceNode {
+			return spot, item.editYAML(old)
+		}
 		if depth == len(c.Path)-1 || old.Tag == "!!null" {
 			if value.Kind == yaml.ScalarNode {
 				value.LineComment = old.LineComment

@@ -73,6 +73,8 @@ type Action struct {
 	Network     bool            `json:"network,omitempty"`
 	Hosts       []string        `json:"hosts,omitempty"`
 	Credentials []CredentialRef `json:"credentials,omitempty"`
+	// Definition is set for a tool that someone else defines: its name there, then @ and a hash of its definition if that is known.
+	Definition string `json:"definition,omitempty"`
 	// Labels are those that the tool knows its result will carry.
 	Labels []Label `json:"labels,omitempty"`
 }
@@ -88,7 +90,7 @@ func (a Action) GuardedAs() []string {
 // Hash covers everything that an approval of the action binds.
 func (a Action) Hash() string {
 	bound, _ := json.Marshal([]any{a.Tool, string(a.Arguments), a.Path, a.PriorHash, a.SkillHash, a.Network, strings.Join(a.Hosts, " "), a.Credentials})
-	sum := sha256.Sum256(bound)
+	sum := sha256.Sum256(append(bound, a.Definition...))
 	return hex.EncodeToString(sum[:])
 }
 

@@ -39,6 +39,7 @@ type Pattern struct {
 	Network     bool            `json:"network,omitempty"`
 	Hosts       []string        `json:"hosts,omitempty"`
 	Credentials []CredentialRef `json:"credentials,omitempty"`
+	Definition  string          `json:"definition,omitempty"`
 }
 
 // Terms are what a grant would cover, as its prompt states them.
@@ -99,9 +100,10 @@ type PlanStep struct {
 	Open   []string                   `json:"open,omitempty"`
 	// Vague is true when an argument that the tool requires is open.
 	Vague bool `json:"vague,omitempty"`
-	// Path and SkillHash are bound where they are set.
-	Path      string `json:"path,omitempty"`
-	SkillHash string `json:"skill_hash,omitempty"`
+	// Definition, Path and SkillHash are bound where they are set.
+	Definition string `json:"definition,omitempty"`
+	Path       string `json:"path,omitempty"`
+	SkillHash  string `json:"skill_hash,omitempty"`
 	// Findings are those that the step is expected to meet. An approved step lifts these asks and no others.
 	Findings []Finding `json:"findings,omitempty"`
 	// Problem says why the step could not be checked ahead. It then lifts nothing.

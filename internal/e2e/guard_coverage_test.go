@@ -47,6 +47,9 @@ var guardedCalls = map[string]struct {
 	"memory_forget":     {`{"key": "old"}`, true},
 	"memory_recall":     {`{"query": "a"}`, false},
 	"show_ui":           {`{"surface": "a", "ops": []}`, false},
+	"composio_list":     {`{}`, true},
+	"composio_connect":  {`{"toolkit": "gmail"}`, true},
+	"composio_execute":  {`{"action": "GMAIL_SEND_EMAIL"}`, true},
 	"list_jobs":         {`{}`, false},
 	"bash":              {`{"command": "touch a"}`, true},
 	"terminal":          {`{"action": "create"}`, true},
@@ -69,6 +72,7 @@ func TestTheGuardCoversEveryTool(t *testing.T) {
 		return "agent: {require_approval: [" + strings.Join(tools, ", ") + "]}\n" +
 			`web: {search: {provider: searxng, base_url: "http://127.0.0.1"}}` + "\n" + `browser: {allowed_domains: [127.0.0.1], command: "true", no_sandbox: true}` + "\n" +
 			`accounts: {home: {address: ada@example.org, password: never-used, imap: 127.0.0.1, smtp: 127.0.0.1, caldav: "http://127.0.0.1"}}` + "\n" +
+			`composio: {api_key: never-used-since-each-call-is-denied, base_url: "http://composio.invalid"}` + "\n" +
 			`webhooks: {sources: [{name: any, auth: hmac-sha256, secret: "env:HOOK_SECRET", instructions: Go on., tools: [` + strings.Join(names, ", ") + "]}]}\n" +
 			`channels: {cron: {jobs: [{id: yearly, schedule: "0 9 1 1 *", instructions: Say hello., enabled: false}]}}`
 	}

@@ -10,7 +10,7 @@ import (
 	"holdfast/internal/prereq"
 )
 
-// The route that takes a path on the host is left out, so the generated requests reach only this gateway and its home.
+// The routes that take a path, a command or an address are left out, so the generated requests reach only this gateway and its home.
 func TestNoRequestBuiltFromOurSpecCausesAServerError(t *testing.T) {
 	t.Parallel()
 	python := prereq.Python(t, "schemathesis")
@@ -20,6 +20,7 @@ func TestNoRequestBuiltFromOurSpecCausesAServerError(t *testing.T) {
 		"--checks", "not_a_server_error,response_schema_conformance", "--phases", "fuzzing",
 		"--max-examples", "15", "--seed", "1", "--generation-database", "none", "--no-shrink", "--continue-on-failure", "--no-color",
 		"--exclude-name", "POST /api/v1/folders",
+		"--exclude-name", "POST /api/v1/mcp/servers", "--exclude-name", "POST /api/v1/integrations/{name}",
 		// One calls the address that it is given, and the other never ends.
 		"--exclude-name", "POST /api/v1/models/setup", "--exclude-name", "GET /api/v1/activity",
 		"--suppress-health-check", "all", "--request-timeout", "60")

@@ -39,6 +39,7 @@ var classes = map[string]class{
 	"read_file": personal, "write_file": personal, "list_files": personal, "search_files": personal, "set_profile": personal,
 	"request_approval": adult, "activate_skill": adult, "list_jobs": adult, "read_webhook_body": adult,
 	"mail_search": adult, "mail_read": adult, "calendar_events": adult, "mail_send": acting, "mail_save_attachment": acting,
+	"composio_list": adminsOnly, "composio_connect": adminsOnly, "composio_execute": adminsOnly,
 	"schedule_job": acting, "remove_job": acting,
 	"run_skill":       skillCommand,
 	"execute_command": command, "bash": command, "terminal": command, "background": command,

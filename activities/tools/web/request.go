@@ -59,12 +59,7 @@ func (r requester) Spec() domain.ToolSpec {
 
 func (requester) Retry() tools.Retry { return tools.OnceOnly }
 
-func (requester) RetryOf(action domain.Action) tools.Retry {
-	if action.Operation == domain.ReadExternal {
-		return tools.Repeatable
-	}
-	return tools.OnceOnly
-}
+func (requester) RetryOf(action domain.Action) tools.Retry { return tools.RepeatableIfRead(action) }
 
 func readRequest(arguments json.RawMessage) (requestInput, error) {
 	in, err := tools.Arguments[requestInput](arguments)

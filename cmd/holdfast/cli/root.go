@@ -42,6 +42,8 @@ var commands = []func(*Globals) *cobra.Command{
 	channelsCommand,
 	webhooksCommand,
 	hooksCommand,
+	mcpCommand,
+	integrationsCommand,
 	modelsCommand,
 	skillsCommand,
 	vaultCommand,

@@ -30,8 +30,10 @@ import (
 	"holdfast/internal/home"
 	"holdfast/internal/hooks"
 	"holdfast/internal/intake"
+	"holdfast/internal/integrations"
 	"holdfast/internal/jobs"
 	"holdfast/internal/journal"
+	"holdfast/internal/mcpclient"
 	"holdfast/internal/memory"
 	"holdfast/internal/redact"
 	"holdfast/internal/reload"
@@ -100,6 +102,9 @@ type Gateway struct {
 	users    *users.Service
 	teams    *teams.Service
 
+	mcp          *mcpclient.Hub
+	integrations *integrations.Service
+
 	// routes are further HTTP routes, by pattern.
 	routes map[string]http.Handler
 	// checks report what is degraded.
@@ -124,6 +129,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.wireTeams,
 		g.wireConsole,
 		g.wireAccounts,
+		g.wireMCP,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
 		g.checkHostHome, g.watchStartOnlySettings, g.wireNotices, g.startWork, g.serveHTTP,
