@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"holdfast/db/dbgen"
 	"holdfast/internal/domain"
@@ -73,6 +74,8 @@ type RunFilter struct {
 	State        domain.RunState
 	Conversation string
 	Source       string
+	Origin       string
+	Since        time.Time
 }
 
 // Runs lists who's runs, newest first.
@@ -84,6 +87,7 @@ func (r Reader) Runs(ctx context.Context, who domain.Principal, filter RunFilter
 		return r.q.RunList(ctx, dbgen.RunListParams{
 			Owner: who.ID, Kind: filter.Kind, State: string(filter.State), Before: before, Max: rows,
 			Conversation: domain.CleanText(filter.Conversation), Source: domain.CleanText(filter.Source),
+			Origin: domain.CleanText(filter.Origin), Since: filter.Since,
 		})
 	}, func(row dbgen.Run) int64 { return row.Position }, runOf)
 }

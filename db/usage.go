@@ -61,3 +61,29 @@ func (r Reader) Spend(ctx context.Context, filter SpendFilter) ([]domain.SpendRo
 		}}
 	}), nil
 }
+
+// Charge is one model call on record.
+type Charge struct {
+	Run     domain.RunID
+	At      time.Time
+	Purpose string
+	Spend   domain.Spend
+}
+
+// Charges lists the model calls that were made for some runs, oldest first.
+func (r Reader) Charges(ctx context.Context, runs ...domain.Run) ([]Charge, error) {
+	rows, err := r.q.ModelUsageListForRuns(ctx, mapped(runs, func(run domain.Run) string { return string(run.ID) }))
+	if err != nil {
+		return nil, fmt.Errorf("list model calls: %w", err)
+	}
+	return mapped(rows, func(row dbgen.ModelUsage) Charge {
+		spend := domain.Spend{
+			Calls: 1, UnpricedCalls: 1, InputTokens: int64(row.InputTokens), OutputTokens: int64(row.OutputTokens),
+			CacheReadTokens: int64(row.CacheReadTokens), CacheWriteTokens: int64(row.CacheWriteTokens),
+		}
+		if row.Cost != nil {
+			spend.Cost, spend.UnpricedCalls = *row.Cost, 0
+		}
+		return Charge{Run: row.RunID, At: row.At, Purpose: row.Purpose, Spend: spend}
+	}), nil
+}

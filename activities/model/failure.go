@@ -26,6 +26,9 @@ func (a *attempt) retryOrFail(ctx context.Context, failure *llm.Error) (domain.P
 		if err != nil {
 			return domain.Progress{}, err
 		}
+		if err := a.keepRequest(ctx, run); err != nil {
+			return domain.Progress{}, err
+		}
 		key := a.setbackKey(len(past))
 		past = append(past, failed)
 		next, ok := a.failover.next(past)
@@ -47,6 +50,9 @@ func (a *attempt) retryOrFail(ctx context.Context, failure *llm.Error) (domain.P
 
 func (a *attempt) fail(ctx context.Context, cause string) (domain.Progress, error) {
 	return a.Store.Advance(ctx, a.run.ID, func(run *db.RunTx) (domain.Progress, error) {
+		if err := a.keepRequest(ctx, run); err != nil {
+			return domain.Progress{}, err
+		}
 		return domain.Progress{}, run.Fail(ctx, a.Scrubber.String(cause))
 	})
 }

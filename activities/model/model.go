@@ -63,12 +63,15 @@ type attempt struct {
 	summarised bool
 	// resultShare, once a provider has refused the turn's length, is how many bytes of a tool's result to send.
 	resultShare int
+	// sent is the latest request to the model, which was built no earlier than began.
+	sent  *db.SentRequest
+	began time.Time
 }
 
 // CallModel commits the model's reply to a step, and with a final reply closes
 // the run. It is safe to repeat: the first reply committed for a step stands.
 func (c *Caller) CallModel(ctx context.Context, ref domain.StepRef) (domain.Progress, error) {
-	try := &attempt{Caller: c, config: c.Config(), step: ref.Step}
+	try := &attempt{Caller: c, config: c.Config(), step: ref.Step, began: time.Now()}
 	progress, err := c.Store.Advance(ctx, ref.Run, func(run *db.RunTx) (domain.Progress, error) {
 		return try.begin(ctx, run)
 	})
@@ -196,6 +199,9 @@ func (a *attempt) commit(ctx context.Context, reply domain.ModelReply) (domain.P
 			return domain.Progress{}, err
 		}
 		charged = true
+		if err := a.keepRequest(ctx, run); err != nil {
+			return domain.Progress{}, err
+		}
 		stands, err := run.RecordModelReply(ctx, reply)
 		if err == nil && len(stands.Data.Message.Calls()) == 0 {
 			err = run.Complete(ctx, stands.Data.Message.Text())

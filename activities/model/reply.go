@@ -80,6 +80,7 @@ func generate(ctx context.Context, model llm.Model, request llm.Request, live *s
 	bounded, cancel := context.WithTimeout(ctx, maxCallTime)
 	defer cancel()
 	defer live.saveWhileStreaming()()
+	live.noteRequest(model, request)
 	show := live.add
 	if live.config.Hooks.HoldStream() {
 		// A hook cannot unsay what has been streamed.

@@ -46,6 +46,9 @@ func (s *server) jobOf(job domain.Job, last map[string]jobs.Entry) client.Job {
 		Deliver: spec.Deliver.String(), ApprovalTarget: spec.ApprovalTarget.String(), Overlap: spec.Overlap, Missed: spec.Missed,
 		Labels: spec.Labels, MadeBy: spec.MadeBy, Failures: job.Failures, WorkflowID: job.WorkflowID(), CreatedAt: job.CreatedAt, UpdatedAt: job.UpdatedAt,
 	}
+	if plan, err := s.Jobs.Plan(spec.Schedule); err == nil {
+		view.InWords = plan.Words()
+	}
 	if spec.Tools == nil {
 		view.Tools = []string{client.AllTools}
 	}

@@ -46,6 +46,7 @@ const (
 // routes lists the groups of routes. Each lives in a file of its own.
 var routes = []func(*server){
 	(*server).runRoutes,
+	(*server).timelineRoutes,
 	(*server).eventRoutes,
 	(*server).activityRoutes,
 	(*server).chatRoutes,
@@ -53,6 +54,9 @@ var routes = []func(*server){
 	(*server).conversationRoutes,
 	(*server).approvalRoutes,
 	(*server).guardRoutes,
+	(*server).editRoutes,
+	(*server).noteRoutes,
+	(*server).skillSetupRoutes,
 	(*server).hostRoutes,
 	(*server).accountRoutes,
 	(*server).memoryRoutes,
@@ -105,6 +109,8 @@ type Options struct {
 	Config func() *config.Config
 	// Files says where the home and its config file are, for the routes that edit them.
 	Files config.Options
+	// Namespace is Temporal's.
+	Namespace string
 	// Policies returns the Cedar policies in force.
 	Policies func() domain.Policies
 	// Guard lists and explains the rules.

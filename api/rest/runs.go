@@ -3,6 +3,7 @@ package rest
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -77,10 +78,13 @@ type listRunsInput struct {
 	Kind         domain.RunKind  `query:"kind" enum:"turn,command,notice" doc:"Defaults to turn"`
 	Conversation string          `query:"conversation"`
 	Source       string          `query:"source" doc:"Such as job:mail or webhook:github"`
+	Origin       string          `query:"origin" doc:"The way in, such as rest, openclaw or webhook"`
+	Since        time.Time       `query:"since" doc:"Only runs from this time on"`
+	Details      bool            `query:"details" doc:"Add the start of each message, and the tokens and cost"`
 }
 
 func (s *server) listRuns(ctx context.Context, who domain.Principal, in *listRunsInput) (client.List[client.Run], error) {
-	filter := db.RunFilter{Kind: in.Kind, State: in.State, Conversation: in.Conversation, Source: in.Source}
+	filter := db.RunFilter{Kind: in.Kind, State: in.State, Conversation: in.Conversation, Source: in.Source, Origin: in.Origin, Since: in.Since}
 	page, err := s.Store.Runs(ctx, who, filter, in.forStore())
 	list := listOf(page, func(run domain.Run) (described client.Run) {
 		if err == nil {
@@ -90,6 +94,9 @@ func (s *server) listRuns(ctx context.Context, who domain.Principal, in *listRun
 	})
 	if err == nil {
 		err = s.addDeliveries(ctx, list.Items, page.Items...)
+	}
+	if err == nil && in.Details {
+		err = s.addDetails(ctx, list.Items, page.Items)
 	}
 	return list, err
 }

@@ -26,7 +26,7 @@ func (s *server) previewSchedule(ctx context.Context, who domain.Principal, in *
 		return client.Preview{}, err
 	}
 	next, err := plan.First(after)
-	preview := client.Preview{Timezone: plan.Zone.String()}
+	preview := client.Preview{Timezone: plan.Zone.String(), InWords: plan.Words()}
 	for found := err == nil; found && len(preview.Times) < cmp.Or(in.Body.Count, defaultPreviewCount); next, found = plan.Next(next) {
 		preview.Times = append(preview.Times, next)
 	}

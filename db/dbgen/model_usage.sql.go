@@ -46,6 +46,42 @@ func (q *Queries) ModelUsageInsert(ctx context.Context, arg ModelUsageInsertPara
 	return err
 }
 
+const modelUsageListForRuns = `-- name: ModelUsageListForRuns :many
+SELECT at, user_id, run_id, conversation_id, purpose, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost FROM model_usage WHERE run_id = ANY($1::text[]) ORDER BY at
+`
+
+func (q *Queries) ModelUsageListForRuns(ctx context.Context, runs []string) ([]ModelUsage, error) {
+	rows, err := q.db.Query(ctx, modelUsageListForRuns, runs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ModelUsage
+	for rows.Next() {
+		var i ModelUsage
+		if err := rows.Scan(
+			&i.At,
+			&i.UserID,
+			&i.RunID,
+			&i.ConversationID,
+			&i.Purpose,
+			&i.Model,
+			&i.InputTokens,
+			&i.OutputTokens,
+			&i.CacheReadTokens,
+			&i.CacheWriteTokens,
+			&i.Cost,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const modelUsageSum = `-- name: ModelUsageSum :many
 SELECT (CASE $1::text
         WHEN 'day' THEN width_bucket(u.at, $2::timestamptz[])::text

@@ -359,6 +359,21 @@ type Message struct {
 	Labels         []string
 }
 
+type ModelRequest struct {
+	ConversationID string
+	RunID          domain.RunID
+	Step           int
+	Owner          string
+	Parts          []byte
+}
+
+type ModelRequestPart struct {
+	ConversationID string
+	Hash           []byte
+	Owner          string
+	Data           []byte
+}
+
 type ModelUsage struct {
 	At               time.Time
 	UserID           string

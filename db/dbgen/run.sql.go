@@ -167,8 +167,8 @@ const runList = `-- name: RunList :many
 SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at FROM run
 WHERE owner = $1 AND kind = $2 AND position < $3
   AND ($4::text = '' OR state = $4) AND ($5::text = '' OR conversation = $5)
-  AND ($6::text = '' OR source = $6)
-ORDER BY position DESC LIMIT $7::int
+  AND ($6::text = '' OR source = $6) AND ($7::text = '' OR origin = $7) AND created_at >= $8
+ORDER BY position DESC LIMIT $9::int
 `
 
 type RunListParams struct {
@@ -178,6 +178,8 @@ type RunListParams struct {
 	State        string
 	Conversation string
 	Source       string
+	Origin       string
+	Since        time.Time
 	Max          int
 }
 
@@ -189,6 +191,8 @@ func (q *Queries) RunList(ctx context.Context, arg RunListParams) ([]Run, error)
 		arg.State,
 		arg.Conversation,
 		arg.Source,
+		arg.Origin,
+		arg.Since,
 		arg.Max,
 	)
 	if err != nil {

@@ -17,3 +17,6 @@ FROM model_usage u
 WHERE u.user_id = ANY(CASE WHEN @user_id::text = '' THEN ARRAY(SELECT id FROM principal) ELSE ARRAY[@user_id::text] END)
   AND u.at >= @since AND u.at < @until AND (@conversation_id::text = '' OR u.conversation_id = @conversation_id)
 GROUP BY 1 ORDER BY 1;
+
+-- name: ModelUsageListForRuns :many
+SELECT * FROM model_usage WHERE run_id = ANY(@runs::text[]) ORDER BY at;

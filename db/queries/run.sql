@@ -26,7 +26,7 @@ UPDATE run SET partial = @partial WHERE id = @id AND stream_end_seq <= @began_af
 SELECT * FROM run
 WHERE owner = @owner AND kind = @kind AND position < @before
   AND (@state::text = '' OR state = @state) AND (@conversation::text = '' OR conversation = @conversation)
-  AND (@source::text = '' OR source = @source)
+  AND (@source::text = '' OR source = @source) AND (@origin::text = '' OR origin = @origin) AND created_at >= @since
 ORDER BY position DESC LIMIT @max::int;
 
 -- name: RunListOpen :many

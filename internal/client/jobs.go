@@ -35,6 +35,7 @@ type Job struct {
 	PausedBecause  string          `json:"paused_because,omitempty"`
 	Configured     bool            `json:"configured" doc:"Defined in the config, and changed only there"`
 	Schedule       string          `json:"schedule"`
+	InWords        string          `json:"in_words,omitempty" doc:"The schedule in English, such as: Every weekday at 09:00"`
 	Timezone       string          `json:"timezone" doc:"The zone in force; Local is the host's"`
 	NextAt         *time.Time      `json:"next_at" doc:"Null unless the job is active"`
 	NextLocal      string          `json:"next_local,omitempty" doc:"The same for people, with the zone"`
@@ -84,6 +85,7 @@ type PreviewRequest struct {
 type Preview struct {
 	Times    []time.Time `json:"times" nullable:"false" doc:"With the offset of the zone"`
 	Timezone string      `json:"timezone"`
+	InWords  string      `json:"in_words,omitempty" doc:"The schedule in English"`
 }
 
 func jobPath(id string) string { return "/jobs/" + url.PathEscape(id) }

@@ -35,6 +35,8 @@ type Run struct {
 	Error        string          `json:"error"`
 	Delivery     *Delivery       `json:"delivery,omitempty" doc:"Where the sending of the reply or error stands, if it goes to a target"`
 	WorkflowID   string          `json:"workflow_id" doc:"Empty for commands and notices, which have no workflow"`
+	Message      string          `json:"message,omitempty" doc:"The start of the message. Only in a list with details"`
+	Usage        *domain.Spend   `json:"usage,omitempty" doc:"Only in a list with details"`
 	CreatedAt    time.Time       `json:"created_at"`
 	StartedAt    *time.Time      `json:"started_at,omitempty"`
 	EndedAt      *time.Time      `json:"ended_at,omitempty"`

@@ -19,7 +19,7 @@ const secretName = `(?:key|token|secret|password|passwd|authorization)`
 var (
 	namedLikeSecret = regexp.MustCompile(`(?i)` + secretName + `$`)
 	reference       = regexp.MustCompile(`(?i)^\s*(?:env|file|vault):`)
-	standIn         = regexp.MustCompile(`hidden-secret-(\d+)`)
+	standIn         = regexp.MustCompile(`hidden-secret-(\d+)-([0-9a-f]{4})`)
 	// strays find secrets that no key declares: in a URL, a command's arguments or a line that is commented out.
 	strays = []*regexp.Regexp{
 		regexp.MustCompile(`://[^/\s:@]*:([^/\s"]+)@`),
@@ -60,7 +60,8 @@ func IsSecret(path []string) bool {
 type span struct{ start, end int }
 
 // hide puts a numbered stand-in in the place of each secret, and returns the secrets as they were written.
-func hide(name, text string) (shown string, secrets []string, err error) {
+// A stand-in ends with the start of the file's version, since in another version its number may mean another secret.
+func hide(name, text, version string) (shown string, secrets []string, err error) {
 	find := yamlSecrets
 	if isTOML(name) {
 		find = tomlSecrets
@@ -87,7 +88,7 @@ func hide(name, text string) (shown string, secrets []string, err error) {
 	for _, s := range spans {
 		if s.start > done || len(secrets) == 0 {
 			secrets = append(secrets, "")
-			fmt.Fprintf(&out, "%shidden-secret-%d", text[done:s.start], len(secrets))
+			fmt.Fprintf(&out, "%shidden-secret-%d-%.4s", text[done:s.start], len(secrets), version)
 			done = s.start
 		}
 		if s.end > done {
@@ -99,11 +100,12 @@ func hide(name, text string) (shown string, secrets []string, err error) {
 }
 
 // restore undoes hide.
-func restore(text string, secrets []string) (restored string, err error) {
+func restore(text, version string, secrets []string) (restored string, err error) {
 	restored = standIn.ReplaceAllStringFunc(text, func(found string) string {
-		number, _ := strconv.Atoi(standIn.FindStringSubmatch(found)[1])
-		if number < 1 || number > len(secrets) {
-			err = domain.Errorf(domain.Invalid, "%s stands for no secret of this file. Write the value, or env:NAME, in its place.", domain.Clip(found, 40))
+		parts := standIn.FindStringSubmatch(found)
+		number, _ := strconv.Atoi(parts[1])
+		if number < 1 || number > len(secrets) || !strings.HasPrefix(version, parts[2]) {
+			err = domain.Errorf(domain.Invalid, "%s stands for no secret of the file as it is now. Use the stand-in that it shows now, the value, or env:NAME.", domain.Clip(found, 40))
 			return found
 		}
 		return secrets[number-1]

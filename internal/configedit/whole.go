@@ -13,7 +13,7 @@ import (
 	"holdfast/internal/textedit"
 )
 
-// Shown is the config file with a stand-in such as hidden-secret-1 for each literal secret.
+// Shown is the config file with a stand-in such as hidden-secret-1-9c2e for each literal secret.
 // References, such as env:NAME, are left as they are.
 type Shown struct {
 	Path, Text, Version string
@@ -35,7 +35,7 @@ func show(name string, now textedit.Text) (Shown, error) {
 	if _, err := strictyaml.ParseAs(name, now.Text); err != nil {
 		return Shown{}, domain.Errorf(domain.Invalid, "%v\nUntil that is fixed in the file itself, its secrets cannot be hidden, so it is not shown.", err)
 	}
-	text, secrets, err := hide(name, now.Text)
+	text, secrets, err := hide(name, now.Text, now.Version)
 	return Shown{Path: name, Text: text, Version: now.Version, secrets: secrets}, err
 }
 
@@ -50,20 +50,23 @@ func Replace(options config.Options, text, version string) (Shown, error) {
 	if err := file.Expect(textedit.Text{Version: before.Version}, version); err != nil {
 		return Shown{}, err
 	}
-	whole, err := restore(text, before.secrets)
+	if strings.Contains(standIn.ReplaceAllString(text, ""), "hidden-secret-") && !strings.Contains(standIn.ReplaceAllString(before.Text, ""), "hidden-secret-") {
+		return Shown{}, domain.Errorf(domain.Invalid, "A hidden-secret stand-in is incomplete, and would replace its secret. Put it back as it was, or write the value.")
+	}
+	whole, err := restore(text, version, before.secrets)
 	if err == nil {
 		err = check(options, file, name, whole)
 	}
 	if err != nil {
 		return Shown{}, err
 	}
-	after, _, err := hide(name, whole)
+	after, _, err := hide(name, whole, version)
 	if err != nil {
 		return Shown{}, err
 	}
 	for i, secret := range before.secrets {
 		if strings.Count(standIn.ReplaceAllString(after, ""), secret) > strings.Count(standIn.ReplaceAllString(text, ""), secret) {
-			return Shown{}, domain.Errorf(domain.Invalid, "hidden-secret-%d has moved to where it would be shown. Put it back under a key that holds a secret, or delete it.", i+1)
+			return Shown{}, domain.Errorf(domain.Invalid, "hidden-secret-%d-%.4s has moved to where it would be shown. Put it back under a key that holds a secret, or delete it.", i+1, version)
 		}
 	}
 	saved, err := file.Save(whole, version)

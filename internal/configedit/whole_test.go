@@ -89,9 +89,10 @@ func TestABadEditIsRefusedAndChangesNothing(t *testing.T) {
 	shown, err := Read(options)
 	require.NoError(t, err)
 	for text, want := range map[string]string{
-		strings.Replace(shown.Text, "timezone", "timezon", 1):          "config.yaml:2: timezon: unknown key",
-		strings.Replace(shown.Text, "Read it.", "hidden-secret-3", 1):  "would be shown",
-		strings.Replace(shown.Text, "Read it.", "hidden-secret-99", 1): "stands for no secret",
+		strings.Replace(shown.Text, "timezone", "timezon", 1):                            "config.yaml:2: timezon: unknown key",
+		strings.Replace(shown.Text, "Read it.", "hidden-secret-3-"+shown.Version[:4], 1): "would be shown",
+		strings.Replace(shown.Text, "Read it.", "hidden-secret-3-0000", 1):               "stands for no secret",
+		strings.Replace(shown.Text, "-3-"+shown.Version[:4], "-3", 1):                    "is incomplete",
 		"# nothing\n": "would hold no setting",
 		"a: [":        "not valid YAML",
 	} {
@@ -117,12 +118,12 @@ func TestAnySecretIsHiddenAndComesBack(t *testing.T) {
 		if rapid.Bool().Draw(t, "toml") {
 			name, set = "config.toml", setTOML
 		}
-		text, err := set("# hidden-secret-7\n", Change{Path: []string{"gateway", "token"}, Value: secret})
+		text, err := set("# hidden-secret-7-abcd\n", Change{Path: []string{"gateway", "token"}, Value: secret})
 		require.NoError(t, err)
-		shown, secrets, err := hide(name, text)
+		shown, secrets, err := hide(name, text, "1234")
 		require.NoError(t, err)
 		require.NotContains(t, shown, "QQ")
-		restored, err := restore(shown, secrets)
+		restored, err := restore(shown, "1234", secrets)
 		require.NoError(t, err)
 		require.Equal(t, text, restored)
 	})

@@ -72,6 +72,15 @@ func Load(path string) ([]Rule, error) {
 	return decode(document)
 }
 
+// Parse reads the text of a rules file. Its errors name the line.
+func Parse(text string) ([]Rule, error) {
+	document, err := strictyaml.Parse(File, text)
+	if err != nil {
+		return nil, err
+	}
+	return decode(document)
+}
+
 var idPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,79}$`)
 
 func decode(document *strictyaml.Document) ([]Rule, error) {

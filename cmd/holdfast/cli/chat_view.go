@@ -8,6 +8,7 @@ import (
 
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
+	"holdfast/internal/narrate"
 )
 
 const (
@@ -103,7 +104,7 @@ func (v *view) step(step domain.Step) {
 	case step.Type == domain.StepModelRetry:
 		v.note("· Asking the model again: %s", oneLine(data.Reason, maxNoteWidth))
 	case step.Type == domain.StepEffectClaimed && data.ToolCall != nil && !v.hideCalls:
-		v.note("→ %s", oneLine(callText(*data.ToolCall), maxNoteWidth))
+		v.note("→ %s", oneLine(narrate.Call(*data.ToolCall), maxNoteWidth))
 	case step.Type == domain.StepToolResult && data.Message.IsError:
 		v.note("✗ %s", oneLine(data.Message.Tool+": "+data.Message.Text(), maxNoteWidth))
 	case step.Type == domain.StepApprovalDecided:

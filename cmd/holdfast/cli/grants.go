@@ -61,10 +61,3 @@ func labelsCommand(g *Globals) *cobra.Command {
 	pagingFlags(cmd, &paging)
 	return cmd
 }
-
-func narrateGrantEnded(ended domain.GrantEnded) account {
-	if ended.By == "" {
-		return account{headline: ended.Grant + " is void, because its job or webhook changed"}
-	}
-	return account{headline: ended.Grant + " was revoked by " + ended.By}
-}

@@ -64,10 +64,3 @@ func testHookCommand(g *Globals) *cobra.Command {
 	}
 	return cmd
 }
-
-func narrateHook(outcome domain.HookOutcome) account {
-	return account{
-		fmt.Sprintf("%s on %s %s", outcome.Hook, outcome.Event, outcome.Action),
-		[]string{outcome.Reason, outcome.Error, htmlEscapes.Replace(string(outcome.Value))},
-	}
-}

@@ -12,6 +12,7 @@ import (
 	"holdfast/internal/client"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
+	"holdfast/internal/narrate"
 )
 
 func journalCommand(g *Globals) *cobra.Command {
@@ -50,34 +51,10 @@ func verifyCommand(g *Globals) *cobra.Command {
 	}
 }
 
-var damageInWords = map[domain.DamageKind]string{
-	domain.EntryChanged:      "was changed",
-	domain.EntryMissing:      "is missing",
-	domain.TapeCutOff:        "and all after it were cut off",
-	domain.ContentChanged:    "has changed content",
-	domain.ContentMissing:    "has lost its content, and no erasure is recorded",
-	domain.HeadChanged:       "is not the head that the run's row records",
-	domain.RunDeleted:        "was deleted",
-	domain.CheckpointChanged: "was changed, or signed with another state/checkpoint.key",
-	domain.CheckpointMissing: "is missing from state/journal",
-}
-
-func damageText(damage domain.Damage) string {
-	subject := "Run " + string(damage.Run)
-	if damage.Run == "" {
-		subject = fmt.Sprintf("Checkpoint %d", damage.Checkpoint)
-	} else if damage.Kind != domain.RunDeleted {
-		subject += fmt.Sprintf(": step %d", damage.Seq)
-	}
-	if damage.Type != "" {
-		subject += " (" + oneLine(string(damage.Type), 60) + ")"
-	}
-	return subject + " " + damageInWords[damage.Kind] + "."
-}
 
 func printJournalReport(p *printer, report domain.JournalReport) {
 	for _, damage := range report.Damage {
-		p.line("%s", damageText(damage))
+		p.line("%s", narrate.Damage(damage))
 	}
 	if report.More {
 		p.line("There is more damage than is listed. If every run is damaged, state/journal.key may not be this database's.")
@@ -138,14 +115,6 @@ func pastTime(text string) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("--before %q is not an age such as 12h, 90d or 2w, or a date such as 2026-01-31", oneLine(text, 40))
 	}
 	return time.Now().Add(-age.Std()), nil
-}
-
-func narrateErasure(erasure domain.Erasure) account {
-	told := account{headline: "the steps above, by " + erasure.By}
-	if erasure.Damage != nil {
-		told.texts = []string{"Before the erasure: " + damageText(*erasure.Damage)}
-	}
-	return told
 }
 
 func countOf(n int, noun string) string {

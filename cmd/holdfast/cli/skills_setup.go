@@ -230,37 +230,19 @@ func (s *skillSetup) print(p *printer) {
 
 // save fills the vault first, so that the config never names a value that was lost on the way.
 func (s *skillSetup) save(values map[string]string, ask func(name string) (string, error)) (err error) {
-	var changes []configedit.Change
-	set := func(value any, path ...string) {
-		changes = append(changes, configedit.Change{Path: append([]string{"skills", "entries", s.skill.Key}, path...), Value: value})
-	}
-	set(s.Hosts, "hosts")
-	if s.Tier != "" {
-		set(s.Tier, "tier")
-	}
-	if s.Image != "" {
-		set(s.Image, "image")
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
-		set(s.Vars[name], "vars", name)
-	}
+	entry := setup.Entry{Hosts: s.Hosts, Tier: s.Tier, Image: s.Image, Vars: s.Vars}
 	for _, secret := range s.Secrets {
 		ref := vault.SkillRef(s.skill.Name, secret.Name)
 		value := values[secret.Name]
-		if value == "" && s.skill.HasVariable(s.settings, secret.Name) && s.skill.Entry(s.settings).Env[secret.Name].InVault() != ref.String() {
-			continue // The owner supplies it in a way of their own.
+		if value == "" && secret.IsSuppliedOtherwise(s.skill, s.settings) {
+			continue
 		}
 		if err := s.store(ref, secret.Name, value, ask); err != nil {
 			return err
 		}
-		for _, name := range secret.Variables {
-			set("vault:"+ref.String(), "env", name)
-		}
-		for _, file := range secret.Files {
-			set("vault:"+ref.String(), "files", file)
-		}
+		entry.Secrets = append(entry.Secrets, secret)
 	}
-	s.Saved, err = configedit.Set(s.source, changes...)
+	s.Saved, err = configedit.Set(s.source, entry.Changes(s.skill)...)
 	return err
 }
 
