@@ -21,14 +21,17 @@ type SentRequest struct {
 	Thinking  domain.Thinking   `json:"thinking,omitempty"`
 	System    []string          `json:"system" nullable:"false"`
 	Tools     []domain.ToolSpec `json:"tools" nullable:"false"`
-	Messages  []domain.Message  `json:"messages" nullable:"false"`
+	Messages  []RequestMessage  `json:"messages" nullable:"false"`
 }
+
+// RequestMessage has a name of its own because the API already calls something else a Message.
+type RequestMessage domain.Message
 
 // requestPart is a piece of a SentRequest that tends to stay the same from one request to the next.
 type requestPart struct {
 	Head    *SentRequest    `json:"head,omitempty"`
 	System  *string         `json:"system,omitempty"`
-	Message *domain.Message `json:"message,omitempty"`
+	Message *RequestMessage `json:"message,omitempty"`
 }
 
 func (s SentRequest) parts() []requestPart {

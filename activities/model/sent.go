@@ -11,7 +11,10 @@ import (
 func (a *attempt) noteRequest(model llm.Model, request llm.Request) {
 	a.sent = &db.SentRequest{
 		Model: model.Name(), MaxTokens: request.MaxTokens, Thinking: request.Thinking,
-		System: request.System, Tools: request.Tools, Messages: request.Messages,
+		System: request.System, Tools: request.Tools,
+	}
+	for _, message := range request.Messages {
+		a.sent.Messages = append(a.sent.Messages, db.RequestMessage(message))
 	}
 }
 

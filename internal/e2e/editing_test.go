@@ -69,7 +69,7 @@ func TestTheOwnerInspectsRunsAndEditsTheHomeOverTheAPI(t *testing.T) {
 		require.Len(t, sent.Tools, len(received.Tools))
 		require.Len(t, sent.Messages, len(received.Messages))
 		for i, message := range received.Messages {
-			require.Equal(t, message.Text(), sent.Messages[i].Text())
+			require.Equal(t, message.Text(), domain.Message(sent.Messages[i]).Text())
 		}
 
 		listed := answerTo[client.List[client.Run]](t, gw, owner, "GET /runs?details=true&origin=rest", nil, http.StatusOK)

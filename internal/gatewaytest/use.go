@@ -115,6 +115,9 @@ func (g *Gateway) HTTP(method, path, body string, headers ...string) (status int
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(g.t, err)
 	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode == http.StatusOK && request.URL.Path == "/api/v1/activity" {
+		return response.StatusCode, "" // That stream never ends.
+	}
 	read, err := io.ReadAll(response.Body)
 	require.NoError(g.t, err)
 	return response.StatusCode, string(read)

@@ -18,4 +18,14 @@ export interface Screen {
 export const screens: Screen[] = [
   { path: "chat", title: "New chat", icon: "edit", load: () => import("./screens/chat/Chat") },
   { path: "approvals", title: "Approvals", icon: "shield", load: () => import("./screens/approvals/Approvals") },
+  { path: "runs", title: "Runs", icon: "list", load: () => import("./screens/runs/Runs") },
+  { path: "automations", title: "Automations", icon: "bolt", access: "adults", load: () => import("./screens/automations/Automations") },
+  { path: "memory", title: "Memory", icon: "book", group: "Settings", load: () => import("./screens/memory/Memory") },
+  { path: "rules", title: "Rules and grants", icon: "shield", group: "Settings", load: () => import("./screens/settings/Rules") },
+  { path: "skills", title: "Skills and folders", icon: "tool", access: "adults", group: "Settings", load: () => import("./screens/settings/Skills") },
+  { path: "vault", title: "Vault", icon: "key", access: "adults", group: "Settings", load: () => import("./screens/settings/Vault") },
+  { path: "people", title: "People and devices", icon: "users", group: "Settings", load: () => import("./screens/settings/People") },
+  { path: "usage", title: "Usage", icon: "chart", group: "Settings", load: () => import("./screens/settings/Usage") },
+  { path: "health", title: "Health", icon: "pulse", access: "admins", group: "Settings", load: () => import("./screens/settings/Health") },
+  { path: "config", title: "Config", icon: "settings", access: "admins", group: "Settings", load: () => import("./screens/settings/Config") },
 ];

@@ -1,0 +1,1 @@
+import{must as c,api as o}from"./shared.js";function r(t){const e=t.indexOf("/");return{path:{scope:t.slice(0,e),key:t.slice(e+1)}}}function a(t,e){return c(o.PUT("/api/v1/vault/{scope}/{key}",{params:r(t),body:{value:e}}))}export{r as secretParams,a as storeSecret};

@@ -1,0 +1,5 @@
+import "../../styles/screens.css";
+
+export * from "./controls";
+export * from "./FileEditor";
+export * from "./format";

@@ -1,0 +1,102 @@
+import { api, must, type Schema } from "../../api/client";
+import { Button, Card, Exact, Facts, Fold, formatDuration, href, Icon, Loaded, Notice, Page, useData } from "../../ui";
+import { costOf, formatCount, Opener, Section, State, Stats, tokensOf } from "../parts";
+import { SentRequest } from "./SentRequest";
+
+type Timeline = Schema<"Timeline">;
+type Entry = Schema<"TimelineEntry">;
+
+const titles: Record<string, string> = {
+  "run.received": "Message received", "run.started": "Started", "run.attached": "Files attached", "webhook.received": "Webhook received",
+  "memory.recalled": "Recalled from memory", "model.reply": "Model replied", "model.retry": "Model failed, to be retried",
+  "call.classified": "Call classified", "call.verdict": "Guard's verdict", "approval.requested": "Approval asked", "approval.decided": "Approval decided",
+  "credentials.fetched": "Credentials fetched", "effect.claimed": "Tool started", "effect.finished": "Tool finished", "tool.result": "Tool's result",
+  "run.completed": "Completed", "run.failed": "Failed", "run.cancelled": "Stopped", "content.erased": "Erased",
+  "run.needs_you": "Waiting for you", "surface.patched": "Shown in the chat", "network.destination": "Network", "hook.claimed": "Hook started", "hook.outcome": "Hook",
+  "compaction.committed": "Earlier turns summarised", "sandbox.preparing": "Preparing the sandbox", "grant.ended": "Grant ended",
+};
+
+export function RunPage({ id }: { id: string }) {
+  const params = { path: { id } };
+  const timeline = useData(() => must(api.GET("/api/v1/runs/{id}/timeline", { params })), [id], { live: (activity) => activity.run_id === id });
+  const run = timeline.data?.run;
+  const actions = run && (
+    <>
+      {!run.ended_at && <Button kind="danger" icon="stop" onClick={() => must(api.POST("/api/v1/runs/{id}/cancel", { params })).then(timeline.reload)}>Stop</Button>}
+      {timeline.data?.temporal_url && <a class="button" href={timeline.data.temporal_url} target="_blank"><Icon name="external" />Temporal UI</a>}
+    </>
+  );
+  return (
+    <Page title="Run" back={{ href: href("runs"), title: "Runs" }} actions={actions}>
+      <Loaded state={timeline}>{(line) => <><Summary line={line} /><Steps line={line} /></>}</Loaded>
+    </Page>
+  );
+}
+
+function Summary({ line: { run, usage, entries } }: { line: Timeline }) {
+  const took = run.ended_at ? formatDuration(Date.parse(run.ended_at) - Date.parse(run.started_at ?? run.created_at)) : "–";
+  const retries = entries.filter((entry) => entry.type === "model.retry").length;
+  return (
+    <>
+      {run.error && <Notice tone="critical">{run.error}</Notice>}
+      {run.state === "awaiting_approval" && <Notice tone="warning">This run is waiting for an answer. <a href={href("approvals")}>Open the approvals.</a></Notice>}
+      <Stats stats={{ Took: took, Tokens: formatCount(tokensOf(usage)), Cost: costOf(usage), Retries: retries }} />
+      <Card>
+        <Facts facts={{
+          State: <State of={run.state} />, "Waiting for": run.waiting_for,
+          Conversation: <a href={href("chat", run.conversation)}>{run.conversation}</a>,
+          From: run.source ? <a href={`${href("runs")}?${new URLSearchParams({ source: run.source })}`}>{run.source}</a> : run.origin,
+          Received: new Date(run.created_at).toLocaleString(),
+          Delivery: run.delivery && <><State of={run.delivery.state} /> to {run.delivery.target}</>,
+          Id: <code>{run.id}</code>,
+        }} />
+      </Card>
+    </>
+  );
+}
+
+function Steps({ line: { run, entries, requests, more } }: { line: Timeline }) {
+  const longest = Math.max(1, ...entries.map((entry) => entry.duration_ms));
+  const request = (step: number) => (
+    <Opener text="What the model was sent" title={`What the model was sent at step ${step}`} icon="file" kind="quiet" wide>{() => <SentRequest id={run.id} step={step} />}</Opener>
+  );
+  // A step's request is that of its last try, so it belongs to the reply, or else to the run's failure.
+  const unanswered = requests.filter((step) => !entries.some((entry) => entry.type === "model.reply" && entry.model_step === step));
+  return (
+    <Section title="Timeline">
+      <ol class="timeline">
+        {entries.map((entry) => (
+          <li key={entry.seq} class={toneOf(entry)}>
+            <div class="timeline-head">
+              <p>
+                <strong>{titles[entry.type] ?? entry.type}</strong> {entry.verdict ? <State of={entry.verdict} /> : <span class="muted">{entry.headline}</span>}
+              </p>
+              <small title={new Date(entry.at).toLocaleString()}>{formatDuration(entry.duration_ms)}</small>
+              <svg viewBox="0 0 100 6" preserveAspectRatio="none" aria-hidden="true"><rect width={(100 * entry.duration_ms) / longest} height="6" /></svg>
+            </div>
+            {entry.texts.map((text, i) => <StepText key={i} text={text} />)}
+            {entry.usage && (
+              <div class="row">
+                <small>{formatCount(tokensOf(entry.usage) - entry.usage.output_tokens)} tokens in · {formatCount(entry.usage.output_tokens)} out · {costOf(entry.usage)}</small>
+                {entry.type === "model.reply" && entry.model_step && requests.includes(entry.model_step) && request(entry.model_step)}
+              </div>
+            )}
+          </li>
+        ))}
+      </ol>
+      {unanswered.map((step) => <div key={step} class="row"><small>Step {step} has no reply.</small>{request(step)}</div>)}
+      {more && <Notice>This run has more steps than are shown. <code>holdfast runs show</code> prints them all.</Notice>}
+    </Section>
+  );
+}
+
+function toneOf({ failed, verdict, type }: Entry): string {
+  if (failed || verdict === "block") return "is-bad";
+  if (verdict === "ask" || type === "approval.requested") return "is-held";
+  return ["run.received", "model.reply", "tool.result", "run.completed"].includes(type) ? "is-main" : "";
+}
+
+function StepText({ text }: { text: string }) {
+  const whole = <p class="step-text"><Exact text={text.trimEnd()} /></p>;
+  return text.length < 400 && text.split("\n").length < 7 ? whole : <Fold summary={<span class="clip">{text.slice(0, 160)}</span>}>{whole}</Fold>;
+}
