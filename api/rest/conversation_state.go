@@ -54,6 +54,8 @@ func (s *server) channelOf(ctx context.Context, who domain.Principal, conversati
 		return "cron", id, nil
 	case source == "webhook":
 		return "webhook", id, nil
+	case run.FromChat():
+		return run.Options.Deliver.Channel, run.Options.Deliver.Chat, nil
 	case run.Origin == domain.OriginREST:
 		return "cli", conversation.Name, nil
 	default:

@@ -24,6 +24,8 @@ const (
 
 func draftKey(run domain.RunID) string { return "draft/" + string(run) }
 
+func draftingKey(run domain.RunID) string { return "hub/drafting/" + string(run) }
+
 // show has a turn's progress shown in its chat, as far as there is room. Nothing depends on it.
 func (c *channel) show(run domain.Run) {
 	_, types := c.adapter.(channels.Typist)
@@ -86,7 +88,12 @@ func (c *channel) draft(ctx context.Context, run domain.Run, text string) error 
 		return err
 	}
 	defer lane.leave()
-	// Read with the floor held, so that a draft never follows the reply.
+	// The reply may be sent by another process. Either it sees this mark, or the run is seen closed below.
+	deadline, _ := ctx.Deadline()
+	if err := c.state.Set(ctx, draftingKey(run.ID), []byte(deadline.Format(time.RFC3339Nano))); err != nil {
+		return err
+	}
+	defer func() { _ = c.state.Set(ctx, draftingKey(run.ID), nil) }() // A mark that stays runs out.
 	if now, err := c.Store.LoadRun(ctx, run.ID); err != nil || now.State != domain.RunRunning || len(pieces) == 0 || !lane.free() {
 		return err
 	}
@@ -110,6 +117,9 @@ func (c *channel) finishDraft(ctx context.Context, lane *lane, run domain.RunID,
 	if !c.traits.Streams {
 		return "", nil
 	}
+	if err := c.awaitDraft(ctx, run); err != nil {
+		return "", err
+	}
 	drafts, err := c.Store.SentUnder(ctx, draftKey(run))
 	if err != nil || len(drafts) == 0 {
 		return "", err
@@ -118,4 +128,16 @@ func (c *channel) finishDraft(ctx context.Context, lane *lane, run domain.RunID,
 		return "", nil
 	}
 	return drafts[0].MessageID, err
+}
+
+// awaitDraft puts a reply off while a draft is on its way, which would otherwise land on top of it.
+func (c *channel) awaitDraft(ctx context.Context, run domain.RunID) error {
+	mark, err := c.state.Get(ctx, draftingKey(run))
+	if err != nil || mark == nil {
+		return err
+	}
+	if until, _ := time.Parse(time.RFC3339Nano, string(mark)); time.Now().Before(until) {
+		return errPaced(time.Second)
+	}
+	return c.state.Set(ctx, draftingKey(run), nil)
 }
