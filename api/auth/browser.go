@@ -82,7 +82,7 @@ func (a *Authenticator) ServeLink(w http.ResponseWriter, r *http.Request) {
 		expires := strconv.FormatInt(time.Now().Add(cookieLifetime).Unix(), 10)
 		a.setCookie(w, r, expires+"."+a.sign("session "+expires), cookieLifetime)
 	case a.hasCookie(r):
-		next = defaultNext
+		next = "/"
 	default:
 		page.Write(w, http.StatusUnauthorized, page.Page{
 			Title: "This link no longer works", Text: "A sign-in link works once, for a few minutes. For a new one, run:", Command: "holdfast open",

@@ -16,7 +16,7 @@ export interface Screen {
 
 /** Every screen, in the order of the navigation. The first is the home. */
 export const screens: Screen[] = [
-  { path: "chat", title: "New chat", icon: "edit", load: () => import("./screens/chat/Chat") },
+  { path: "chat", title: "New chat", icon: "chat", load: () => import("./screens/chat/Chat") },
   { path: "approvals", title: "Approvals", icon: "shield", load: () => import("./screens/approvals/Approvals") },
   { path: "runs", title: "Runs", icon: "list", load: () => import("./screens/runs/Runs") },
   { path: "automations", title: "Automations", icon: "bolt", access: "adults", load: () => import("./screens/automations/Automations") },

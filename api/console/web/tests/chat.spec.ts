@@ -160,21 +160,25 @@ test("the inbox tells of a plan, and approves some of its steps", async ({ page 
 
 test("a conversation of 2,000 messages loads as it scrolls, and lays out only what is in sight", async ({ page }) => {
   // Commands add two messages each, with no workflow to wait for.
-  for (let i = 1; i <= 1000; i++) await gateway.api("POST", "/runs", { conversation: "long", message: i % 10 ? "/think" : `/help ${i}` });
+  const command = (message: string) => gateway.api("POST", "/runs", { conversation: "long", message });
+  for (let i = 10; i <= 1000; i += 10) {
+    await Promise.all(Array.from({ length: 9 }, () => command("/think")));
+    await command(`/help ${i}`);
+  }
   await page.goto("/#/chat/long");
   const log = page.getByRole("log");
   await expect(log.getByText("/help 1000")).toBeAttached();
   await expect.poll(() => log.evaluate((box) => (box.scrollTo({ top: -box.scrollHeight }), box.querySelectorAll(".said, .markdown").length)), { intervals: [100] }).toBe(2000);
-  const { drawn, frames } = await log.evaluate(async (box) => {
-    const frames: number[] = [];
-    for (let before = await new Promise(requestAnimationFrame); frames.length < 60; ) {
-      box.scrollBy({ top: 120 });
-      const now = await new Promise(requestAnimationFrame);
-      frames.push(Math.round(now - before));
-      before = now;
-    }
-    return { frames: frames.sort((a, b) => a - b), drawn: [...box.querySelectorAll(".said")].filter((said) => said.checkVisibility({ contentVisibilityAuto: true })).length };
-  });
-  console.log(`Frames while scrolling: median ${frames[30]} ms, 95th percentile ${frames[56]} ms`);
-  expect(drawn).toBeLessThan(60);
+  // The thread's own clock gives a figure that other work on the machine hardly moves.
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  const frames = 60;
+  const drawn = await log.evaluate(async (box, count) => {
+    for (let i = 0; i < count; i++) await new Promise(requestAnimationFrame).then(() => box.scrollBy({ top: 120 }));
+    return [...box.querySelectorAll(".block > :first-child")].filter((turn) => turn.checkVisibility({ contentVisibilityAuto: true })).length;
+  }, frames);
+  const { metrics } = await devtools.send("Performance.getMetrics");
+  const seconds = metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN;
+  console.log(`Scrolling costs the main thread ${((1000 * seconds) / frames).toFixed(1)} ms a frame`);
+  expect(drawn).toBeLessThan(8);
 });

@@ -27,7 +27,7 @@ const outcomes: Record<Approval["state"], [string, Tone]> = {
 /** A question with the means to answer it, or once it has ended, a line that opens to the record. */
 export function ApprovalCard({ approval, inInbox }: { approval: Approval; inInbox?: boolean }) {
   const [word, tone] = outcomes[approval.state];
-  const origin = inInbox && (approval.for_admin ? `Asked by ${approval.user}` : <a href={href("chat", approval.conversation)}>Open the conversation</a>);
+  const origin = inInbox && (approval.for_admin ? `the user ${approval.user}` : <a href={href("chat", approval.conversation)}>{approval.conversation.startsWith("chat-") ? "your chat" : approval.conversation}</a>);
   if (approval.state !== "pending") {
     return (
       <Fold summary={<><Badge tone={tone}>{word}</Badge><span class="clip grow">{approval.summary}</span>{inInbox && <small><Time at={approval.decided_at} /></small>}</>}>
@@ -44,7 +44,7 @@ export function ApprovalCard({ approval, inInbox }: { approval: Approval; inInbo
           <small>Asked <Time at={approval.created_at} /> · expires <Time at={approval.expires_at} /></small>
         </div>
         <h2><Exact text={approval.summary} /></h2>
-        {inInbox && <small>{approval.conversation} · {origin}</small>}
+        {inInbox && <small>From {origin}</small>}
       </div>
       {!approval.plan && <Call action={approval} />}
       <ul class="reasons" aria-label="Why it asks">

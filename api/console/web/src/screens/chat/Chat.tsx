@@ -52,7 +52,7 @@ function Conversation({ name, isNew, options }: { name: string; isNew: boolean; 
   return (
     <>
       <PageHead title={title} actions={view?.id && <Manage name={name} title={title} />} />
-      {history?.messages.length ? <Transcript history={history} more={more} reload={reload} sent={sent} /> : (
+      {history?.messages.length ? <Transcript key={history.view.id} history={history} more={more} reload={reload} sent={sent} /> : (
         <div class="opening">
           {history || isNew ? (
             <Empty icon="chat" title="What shall we work on?">

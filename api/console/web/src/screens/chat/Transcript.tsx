@@ -15,8 +15,22 @@ interface TranscriptProps {
   sent: number;
 }
 
+const runsInBlock = 12;
+
+/** Numbers blocks from the anchor's, so that a run stays in its block as others arrive at either end. */
+function inBlocks<Run extends [string, unknown]>(runs: Run[], anchor?: string): [number, Run[]][] {
+  const origin = runs.findIndex(([id]) => id === anchor);
+  const blocks = new Map<number, Run[]>();
+  runs.forEach((run, i) => {
+    const number = Math.floor((i - origin) / runsInBlock);
+    blocks.set(number, [...(blocks.get(number) ?? []), run]);
+  });
+  return [...blocks];
+}
+
 export function Transcript({ history: { view, messages, older }, more, reload, sent }: TranscriptProps) {
   const approvals = useApprovals({ conversation: view.name }).data ?? [];
+  const [anchor] = useState(() => byRun(messages).slice(-runsInBlock)[0]?.[0]);
   const context: TurnContext = { conversation: view.name, approvals: new Map(approvals.map((approval) => [approval.prompt, approval])), surfaces: new Map(), reload };
   const calls = messages.flatMap((message) => message.calls?.toReversed() ?? []).filter(({ name }) => name === "show_ui");
   for (const surface of view.surfaces) {
@@ -29,10 +43,14 @@ export function Transcript({ history: { view, messages, older }, more, reload, s
   return (
     <Scroller more={more} older={older} sent={sent}>
       {!older && view.surfaces.map((surface) => !placed.includes(surface) && <div key={surface.surface} class="turn"><Surface surface={surface} conversation={view.name} /></div>)}
-      {byRun(messages).map(([run, ofRun]) => {
-        const place = view.open.findIndex(({ id }) => id === run);
-        return <Turn key={run} messages={ofRun} open={view.open[place]} queued={place > 0} context={context} />;
-      })}
+      {inBlocks(byRun(messages), anchor).map(([number, runs]) => (
+        <div key={number} class={number < 0 ? "block earlier" : "block"}>
+          {runs.map(([run, ofRun]) => {
+            const place = view.open.findIndex(({ id }) => id === run);
+            return <Turn key={run} messages={ofRun} open={view.open[place]} queued={place > 0} context={context} />;
+          })}
+        </div>
+      ))}
       {unplaced.map((approval) => approval.conversation !== view.name && <div key={approval.id} class="turn"><ApprovalCard approval={approval} inInbox /></div>)}
     </Scroller>
   );
