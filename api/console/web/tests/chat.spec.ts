@@ -97,7 +97,7 @@ test("a reply, an approval and a form all carry on after kill -9", async ({ page
   await expect(log.getByRole("cell", { name: "Intercidades" })).toBeVisible();
   await inspect(page, "surface");
 
-  await gateway.script("Update my packing list", call("read_file", { path: "packing.md" }),
+  await gateway.script("Update my packing list",
     { text: "It will be warm and dry, so I would swap the umbrella for a hat.", ...call("write_file", { path: "packing.md", content: "# Lisbon\n- Passport\n- Sun hat\n" }) }, { text: "The list is saved." });
   await fresh("Update my packing list for a sunny week");
   await expect(log.locator(".diff .added")).toHaveText("+- Sun hat");
@@ -153,7 +153,13 @@ test("the inbox tells of a plan, and approves some of its steps", async ({ page 
   await page.getByLabel("2. Write the minutes").uncheck();
   await expect(page.locator("body")).toHaveAttribute("data-notified", "Follow a plan of 2 steps");
   await inspect(page, "inbox");
-  await page.getByRole("button", { name: "Approve 1 of 2" }).click();
+  await page.setViewportSize({ width: 390, height: 800 });
+  await page.getByRole("button", { name: "Menu" }).press("Enter");
+  await expect(page.getByRole("link", { name: "Approvals 1" })).toBeVisible();
+  await expect(page.getByRole("button", { name: "Close the menu" })).toBeFocused();
+  await inspect(page, "menu");
+  await page.keyboard.press("Escape");
+  await page.getByRole("button", { name: "Approve 1 of 2" }).press("Enter");
   await expect(page.getByText("Nothing is waiting for you")).toBeVisible();
   expect(await gateway.api("GET", "/approvals?conversation=meeting")).toMatchObject({ items: [{ state: "approved", steps: [1], scope: "once" }] });
 });

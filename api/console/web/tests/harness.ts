@@ -63,7 +63,7 @@ export async function inspect(page: Page, name: string): Promise<void> {
   const views = folder ? ([[390, "light"], [390, "dark"], [1280, "dark"], [1280, "light"]] as const) : [undefined];
   for (const view of views) {
     if (view) {
-      await page.setViewportSize({ width: view[0], height: 800 });
+      await page.setViewportSize({ width: view[0], height: 840 });
       await page.emulateMedia({ colorScheme: view[1] });
       await page.screenshot({ path: `${folder}/${name}-${view.join("-")}.png` });
     }

@@ -13,3 +13,12 @@ export async function editConversation(conversation: string, body: Schema<"Conve
 export function randomId(bytes: number): string {
   return Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
+
+export function newName(): string {
+  return `chat-${randomId(5)}`;
+}
+
+/** A name as people should see it. Those that the console made up mean nothing to them. */
+export function nameShown(name: string, ifMadeUp = "New chat"): string {
+  return /^chat-[\da-f]{10}$/.test(name) ? ifMadeUp : name;
+}

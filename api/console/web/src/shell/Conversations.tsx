@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { api, must } from "../api/client";
-import { conversationEdits } from "../api/conversations";
+import { conversationEdits, nameShown } from "../api/conversations";
 import { href, Icon, Loaded, route, usePaged, useStore } from "../ui";
 
 const typingPauseMs = 250;
@@ -29,7 +29,7 @@ export function Conversations() {
       <Loaded state={list}>
         {(all) => all.length === 0 ? <small>{q ? "Nothing matches." : "Your conversations will be listed here."}</small> : all.map(({ name, label }) => (
           <a key={name} class="nav-link" href={href("chat", name)} aria-current={screen === "chat" && name === current ? "page" : undefined}>
-            <span class="clip">{label || name}</span>
+            <span class="clip">{label || nameShown(name, "Untitled")}</span>
           </a>
         ))}
       </Loaded>

@@ -16,8 +16,14 @@ export interface DataOptions {
   live?: boolean | ((activity: Activity) => boolean);
 }
 
-// A burst of steps must not spend the user's rate limit.
-const reloadGapMs = 400;
+/** Returns a pause that grows with its use of late: a lone change shows at once, and a busy run cannot spend the rate limit. */
+function pacer(): () => Promise<void> {
+  let recent: number[] = [];
+  return () => {
+    recent = [...recent.filter((at) => Date.now() - at < 5000), Date.now()];
+    return sleep(Math.min(15 * recent.length ** 2, 800));
+  };
+}
 
 /** Loads now and whenever `deps` change. One load runs at a time, so answers never arrive out of order. */
 export function useData<T>(load: () => Promise<T>, deps: unknown[], { live }: DataOptions = {}): Data<T> {
@@ -25,13 +31,14 @@ export function useData<T>(load: () => Promise<T>, deps: unknown[], { live }: Da
   const latest = useRef(load);
   latest.current = load;
   const state = useMemo(() => {
+    const pause = pacer();
     let busy = false;
     let wanted = false;
     const self: Data<T> & { gone?: boolean } = {
       async reload() {
         wanted = true;
         if (busy) return;
-        for (busy = true; wanted && !self.gone; await sleep(reloadGapMs)) {
+        for (busy = true; wanted && !self.gone; await pause()) {
           wanted = false;
           try {
             self.data = await latest.current();

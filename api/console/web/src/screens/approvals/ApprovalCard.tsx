@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { type Approval, decide } from "../../api/approvals";
 import type { Schema } from "../../api/client";
+import { nameShown } from "../../api/conversations";
 import { Badge, Button, Checkbox, Code, Diff, Exact, Facts, Fold, href, Icon, Markdown, Select, TextField, Time, type Tone } from "../../ui";
 import { Arguments } from "./Arguments";
 import "./approvals.css";
@@ -27,7 +28,7 @@ const outcomes: Record<Approval["state"], [string, Tone]> = {
 /** A question with the means to answer it, or once it has ended, a line that opens to the record. */
 export function ApprovalCard({ approval, inInbox }: { approval: Approval; inInbox?: boolean }) {
   const [word, tone] = outcomes[approval.state];
-  const origin = inInbox && (approval.for_admin ? `the user ${approval.user}` : <a href={href("chat", approval.conversation)}>{approval.conversation.startsWith("chat-") ? "your chat" : approval.conversation}</a>);
+  const origin = inInbox && (approval.for_admin ? `the user ${approval.user}` : <a href={href("chat", approval.conversation)}>{nameShown(approval.conversation, "your chat")}</a>);
   if (approval.state !== "pending") {
     return (
       <Fold summary={<><Badge tone={tone}>{word}</Badge><span class="clip grow">{approval.summary}</span>{inInbox && <small><Time at={approval.decided_at} /></small>}</>}>

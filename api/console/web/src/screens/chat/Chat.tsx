@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { api, must, type Schema, session } from "../../api/client";
-import { conversationEdits, editConversation, randomId } from "../../api/conversations";
+import { conversationEdits, editConversation, nameShown, newName } from "../../api/conversations";
 import { Empty, Failure, href, Loaded, Loading, navigate, Page, PageHead, type ScreenProps, useAction, useData, useStore } from "../../ui";
 import { Composer, type Outgoing } from "./Composer";
 import { useHistory } from "./history";
@@ -13,7 +13,7 @@ export default function Chat({ path: [named] }: ScreenProps) {
   const options = useData(() => must(api.GET("/api/v1/chat-options")), []);
   // A new chat has its name before its first message, so that sending that rebuilds nothing.
   const fresh = useRef("");
-  fresh.current = named ? "" : fresh.current || `chat-${randomId(5)}`;
+  fresh.current = named ? "" : fresh.current || newName();
   const name = named ?? fresh.current;
   if (!options.data) return <Page title="Chat"><Loaded state={options}>{() => null}</Loaded></Page>;
   if (!options.data.default_model && !named && session.value?.admin) return <Setup onDone={options.reload} />;
@@ -34,7 +34,7 @@ function Conversation({ name, isNew, options }: { name: string; isNew: boolean; 
     if (edits) reload();
   }, [edits]);
   const view = history?.view;
-  const title = view?.label || (isNew || sent ? "New chat" : name);
+  const title = view?.label || nameShown(name);
   const running = view?.open[0];
 
   async function send({ key, ...outgoing }: Outgoing): Promise<void> {

@@ -39,7 +39,7 @@ export function useHistory(name: string): Omit<Paged<never>, "data"> & { data?: 
     const { withOlder } = kept;
     kept.withOlder = false;
     return (kept.history = await refresh(name, kept.history, withOlder));
-  }, [name], { live: ({ conversation }) => conversation === name });
+  }, [name], { live: ({ conversation, type }) => conversation === name && /^(run\.|approval\.|model\.reply|tool\.result)/.test(type) });
   const more = () => {
     kept.withOlder = true;
     reload();
