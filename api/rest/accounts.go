@@ -47,14 +47,14 @@ type setAccountInput struct {
 }
 
 // setAccount reads its body by hand, because huma's validation would quote a password back.
-func (s *server) setAccount(_ context.Context, _ domain.Principal, in *setAccountInput) (client.Account, error) {
+func (s *server) setAccount(ctx context.Context, _ domain.Principal, in *setAccountInput) (client.Account, error) {
 	var wanted client.NewAccount
 	body := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(in.RawBody, []byte("\uFEFF"))))
 	body.DisallowUnknownFields()
 	if err := body.Decode(&wanted); err != nil {
 		return client.Account{}, domain.Errorf(domain.Invalid, "The body must be JSON with the keys of an account: %s.", domain.Clip(err.Error(), 200))
 	}
-	account, err := s.Accounts.Set(in.Name, wanted)
+	account, err := s.Accounts.Set(ctx, in.Name, wanted)
 	if err != nil {
 		return client.Account{}, err
 	}

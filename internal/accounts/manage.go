@@ -50,8 +50,9 @@ func (s *Service) Problems(context.Context) (problems []domain.Problem) {
 	return problems
 }
 
-// Set writes an account to the config and its secrets to the vault, over any of that name.
-func (s *Service) Set(name string, wanted client.NewAccount) (Account, error) {
+// Set writes an account to the config and its secrets to the vault, over any of that name. Earlier
+// secrets and tokens go, since they were not meant for the new servers.
+func (s *Service) Set(ctx context.Context, name string, wanted client.NewAccount) (Account, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	if wanted.ICS != "" {
 		if _, err := calendar.Address(wanted.ICS); err != nil {
@@ -76,6 +77,9 @@ func (s *Service) Set(name string, wanted client.NewAccount) (Account, error) {
 	if err := s.save(name, section); err != nil {
 		return Account{}, err
 	}
+	if err := s.forget(ctx, name); err != nil {
+		return Account{}, err
+	}
 	for key, value := range secrets {
 		if _, err := s.vault().Set(secretRef(name, key), value); err != nil {
 			return Account{}, err
@@ -96,12 +100,16 @@ func (a Account) Remove(ctx context.Context) error {
 	if err := a.service.save(a.ID, map[string]any{"enabled": false}); err != nil {
 		return err
 	}
+	return a.service.forget(ctx, a.ID)
+}
+
+func (s *Service) forget(ctx context.Context, name string) error {
 	for _, key := range []string{"password", "ics", "client-secret"} {
-		if _, err := a.service.vault().Remove(secretRef(a.ID, key)); err != nil && domain.CodeOf(err) != domain.NotFound {
+		if _, err := s.vault().Remove(secretRef(name, key)); err != nil && domain.CodeOf(err) != domain.NotFound {
 			return err
 		}
 	}
-	return a.tokens().Forget(ctx)
+	return Account{ID: name, service: s}.tokens().Forget(ctx)
 }
 
 // Test signs in to each of the account's servers. It sends nothing and changes nothing.

@@ -19,6 +19,8 @@ func TestNoRequestBuiltFromOurSpecCausesAServerError(t *testing.T) {
 		"run", gw.URL+"/openapi.json", "--header", "Authorization: Bearer "+gatewaytest.Token,
 		"--checks", "not_a_server_error,response_schema_conformance", "--phases", "fuzzing",
 		"--max-examples", "15", "--seed", "1", "--generation-database", "none", "--no-shrink", "--continue-on-failure", "--no-color",
+		// An account with a made-up server would then be connected to.
+		"--exclude-name", "PUT /api/v1/accounts/{name}",
 		"--exclude-name", "POST /api/v1/folders",
 		"--exclude-name", "POST /api/v1/mcp/servers", "--exclude-name", "POST /api/v1/integrations/{name}",
 		// One calls the address that it is given, and the other never ends.
