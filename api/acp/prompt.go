@@ -111,6 +111,8 @@ func (t *turn) showStep(ctx context.Context, step domain.Step) error {
 	switch {
 	case step.Type == domain.StepReceived:
 		return domain.WithData(step, func(received domain.Received) error { return t.say(ctx, received.WaitingFor) })
+	case step.Type == domain.StepNeedsYou:
+		return domain.WithData(step, func(needs domain.NeedsYou) error { return t.say(ctx, "\n\n"+needs.Reason+"\n\n") })
 	case step.Type == domain.StepClassified:
 		return domain.WithData(step, func(call domain.Classified) error {
 			return t.update(ctx, t.session, sdk.StartToolCall(callID(call.Call), call.Action.Summary,

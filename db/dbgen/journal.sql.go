@@ -72,7 +72,9 @@ SELECT r.id, r.ended_at,
 FROM run r
 WHERE r.ended_at IS NOT NULL AND r.erased_at IS NULL AND r.ended_at < $1::timestamptz
   AND (r.ended_at, r.id) > ($2::timestamptz, $3::text)
-  AND ($4::text = '' OR r.owner = $4) AND ($5::text = '' OR r.conversation = $5)
+  AND ($4::text = '' OR r.owner = $4) AND ($5::text = '' OR r.conversation = $5
+    -- What a conversation delegated holds copies of its content.
+    OR r.id IN (SELECT d.run_id FROM delegation d JOIN conversation c ON c.id = d.root_conversation_id WHERE c.name = $5))
 ORDER BY r.ended_at, r.id LIMIT $6::int
 `
 

@@ -40,7 +40,9 @@ SELECT r.id, r.ended_at,
 FROM run r
 WHERE r.ended_at IS NOT NULL AND r.erased_at IS NULL AND r.ended_at < @before::timestamptz
   AND (r.ended_at, r.id) > (@after_at::timestamptz, @after_id::text)
-  AND (@owner::text = '' OR r.owner = @owner) AND (@conversation::text = '' OR r.conversation = @conversation)
+  AND (@owner::text = '' OR r.owner = @owner) AND (@conversation::text = '' OR r.conversation = @conversation
+    -- What a conversation delegated holds copies of its content.
+    OR r.id IN (SELECT d.run_id FROM delegation d JOIN conversation c ON c.id = d.root_conversation_id WHERE c.name = @conversation))
 ORDER BY r.ended_at, r.id LIMIT @max::int;
 
 -- name: JournalOpenCount :one

@@ -249,6 +249,7 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		listed, _, err := g.CLI("sleeps", "list")
 		require.NoError(t, err)
 		require.Contains(t, listed, "Nothing is asleep")
+		require.Equal(t, "<The time has come.>", g.Ask("nap", sleep("in 1s")))
 		require.Contains(t, g.Ask("nap", sleep("every 2h")), "Give one time")
 		require.Contains(t, g.Ask("nap", sleep("2001-01-01 09:00")), "in the past")
 	})
@@ -302,6 +303,25 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, domain.TaskCancelled, space.State)
 		require.Equal(t, domain.RunCancelled, g.Finish(hanging.Run).State)
+	})
+
+	story("deleting a conversation erases what it delegated", func(t *testing.T, g *gatewaytest.Gateway) {
+		run := g.Send("private", orders(delegating("", "My secret")))
+		g.Reply(run.ID)
+		_, err := g.Client.DeleteConversation(t.Context(), "private")
+		require.NoError(t, err)
+		tape, err := g.Client.Tape(t.Context(), childrenOf(t, g, run.ID, 1)[0].Run)
+		require.NoError(t, err)
+		shown, err := json.Marshal(tape)
+		require.NoError(t, err)
+		require.NotContains(t, string(shown), "My secret")
+	})
+
+	story("what a child spends counts against its parent's turn", func(t *testing.T, g *gatewaytest.Gateway) {
+		g.Configure(`{prices: [{model: "lab:small", input: 1000000, output: 0}], agent: {max_cost_per_turn: 5}}`)
+		run := g.Finish(g.Send("dear", orders(delegating("scout", "Spend"), delegating("scout", "Spend more"))).ID)
+		require.Contains(t, run.Error, "agent.max_cost_per_turn")
+		require.Len(t, childrenOf(t, g, run.ID, 1), 1)
 	})
 
 	story("a child that never ends, and a question that nobody answers, run out of time", func(t *testing.T, g *gatewaytest.Gateway) {

@@ -60,14 +60,14 @@ var inquiryIDPattern = regexp.MustCompile(`^(?i)(q[0-9a-f]{10,14})(?:\s+|$)`)
 
 func answerCommand(ctx context.Context, call Invocation) (string, error) {
 	if match := inquiryIDPattern.FindStringSubmatch(call.Args); match != nil {
-		_, err := answerInquiry(ctx, call.Tx.Tx, call.Who, match[1], call.Args[len(match[0]):], nil)
+		_, err := answerInquiry(ctx, call.Tx.Tx, call.Who, match[1], call.Args[len(match[0]):], call.Labels)
 		return answerTaken, err
 	}
 	open, err := call.Tx.OpenInquiries(ctx, call.Who, "", db.Paging{Limit: 2})
 	if err != nil {
 		return "", err
 	}
-	return answerAwaited{open.Items}.command(nil).Run(ctx, call)
+	return answerAwaited{open.Items}.answer(ctx, call)
 }
 
 // couldAnswer is true of what a person has typed for the model to read.
@@ -94,16 +94,14 @@ func awaitedAnswer(ctx context.Context, who domain.Principal, run *db.RunTx) err
 	return answerAwaited{open.Items}
 }
 
-func (a answerAwaited) command(labels []domain.Label) Command {
-	return Command{Run: func(ctx context.Context, call Invocation) (string, error) {
-		switch len(a.open) {
-		case 0:
-			return "", domain.Errorf(domain.NotFound, "No question waits for your answer.")
-		case 1:
-			_, err := answerInquiry(ctx, call.Tx.Tx, call.Who, a.open[0].ID, call.Args, labels)
-			return answerTaken, err
-		default:
-			return "", domain.Errorf(domain.Invalid, "Several questions are waiting, so this answered none. Send /answer, the id from the one you mean, and your answer.")
-		}
-	}}
+func (a answerAwaited) answer(ctx context.Context, call Invocation) (string, error) {
+	switch len(a.open) {
+	case 0:
+		return "", domain.Errorf(domain.NotFound, "No question waits for your answer.")
+	case 1:
+		_, err := answerInquiry(ctx, call.Tx.Tx, call.Who, a.open[0].ID, call.Args, call.Labels)
+		return answerTaken, err
+	default:
+		return "", domain.Errorf(domain.Invalid, "Several questions are waiting, so this answered none. Send /answer, the id from the one you mean, and your answer.")
+	}
 }

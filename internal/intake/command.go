@@ -34,6 +34,8 @@ type Command struct {
 type Invocation struct {
 	Who  domain.Principal
 	Args string
+	// Labels are those that the message came with.
+	Labels []domain.Label
 	// Tx holds the command's own run, and the lock on its conversation.
 	Tx *db.RunTx
 }
@@ -89,7 +91,7 @@ func (in *Intake) runCommand(ctx context.Context, who domain.Principal, sub Subm
 	}
 	var refusal error
 	receipt, err := record(func(run *db.RunTx) error {
-		reply, err := command.Run(ctx, Invocation{Who: who, Args: args, Tx: run})
+		reply, err := command.Run(ctx, Invocation{Who: who, Args: args, Labels: sub.Labels, Tx: run})
 		if err != nil {
 			if domain.CodeOf(err) != domain.Internal {
 				refusal = err

@@ -113,7 +113,7 @@ func (in *Intake) Submit(ctx context.Context, who domain.Principal, sub Submissi
 		return err
 	})
 	if awaited, ok := errors.AsType[answerAwaited](err); ok {
-		return in.runCommand(ctx, who, sub, awaited.command(sub.Labels), screening.Message)
+		return in.runCommand(ctx, who, sub, Command{Run: awaited.answer}, screening.Message)
 	}
 	receipt.WaitingFor = waitingFor
 	return receipt, err

@@ -62,8 +62,10 @@ func (sleeper) Spec() domain.ToolSpec {
 	return tools.SpecFor[sleepInput]("sleep", "Carry on with this task later, in this conversation. It ends your turn, so call it last. The user can chat meanwhile.")
 }
 
-// OfferedTo leaves out a delegated run, whose parent waits for its reply.
-func (sleeper) OfferedTo(run domain.Run) bool { return run.Options.Lineage == nil && reachesLater(run) }
+// OfferedTo leaves out a delegated run, whose parent waits for its reply, and a direct call, which has no model to carry on.
+func (sleeper) OfferedTo(run domain.Run) bool {
+	return run.Options.Lineage == nil && !run.Options.Direct && reachesLater(run)
+}
 
 // wakeTime counts a delay from since, and a day from when the message was sent, so that a late approval cannot move it.
 func (s sleeper) wakeTime(run domain.Run, arguments json.RawMessage, since time.Time) (schedule.Plan, error) {
