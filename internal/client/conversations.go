@@ -45,7 +45,7 @@ func (c *Client) Messages(ctx context.Context, conversation string, paging Pagin
 // ConversationState has the fields of Carapace's state.yaml.
 type ConversationState struct {
 	SessionID           string    `json:"session_id" yaml:"session_id"`
-	ChannelType         string    `json:"channel_type" yaml:"channel_type" enum:"cli,web,cron,webhook"`
+	ChannelType         string    `json:"channel_type" yaml:"channel_type" doc:"cli, web, cron, webhook or the name of a chat channel"`
 	ChannelRef          string    `json:"channel_ref" yaml:"channel_ref" doc:"The job or webhook, or else the conversation's name"`
 	ActivatedRules      []string  `json:"activated_rules" yaml:"activated_rules" nullable:"false"`
 	DisabledRules       []string  `json:"disabled_rules" yaml:"disabled_rules" nullable:"false"`
