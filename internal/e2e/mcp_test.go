@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -91,6 +92,7 @@ func TestMCPServersAndComposio(t *testing.T) {
 	s.Gateway = gatewaytest.New(t, gatewaytest.Options{
 		Model: obedient, Env: []string{"ITS_KEY=the-servers-own-key", "COMPOSIO_KEY=" + composiotest.Key},
 		Config: fmt.Sprintf(`
+network: {allow_private: [127.0.0.1]}
 credentials: {vault: {key_store: file}}
 mcp_servers:
 - {name: all, command: sh, args: [-c, 'echo $$ > all.pid; echo Starting up; exec "$0"', %q], read_only: ["get-*"], env: {API_KEY: "env:ITS_KEY", PLACE: /srv/some/folder}}
@@ -164,6 +166,13 @@ func (s mcpStory) addIntegrations() {
 	require.NotContains(s.t, s.Read("config.yaml"), "telegram")
 	require.Contains(s.t, add("telegram", map[string]string{"bot_token": telegramtest.Token, "base_url": bot.URL}), "Signed in as")
 	require.Regexp(s.t, `telegram +chat +builtin +yes`, s.cli("integrations", "list", "chat"))
+
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, map[string]string{"/search": `{"results": []}`, "/feed.ics": "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nEND:VCALENDAR\r\n"}[r.URL.Path])
+	}))
+	defer site.Close()
+	require.Contains(s.t, add("ics", map[string]string{"url": site.URL + "/feed.ics"}), "Events in the next 7 days: 0")
+	require.Contains(s.t, s.cli("integrations", "add", "searxng", "--set", "base_url="+site.URL), "A search worked")
 
 	require.Contains(s.t, add("home-assistant", map[string]string{"address": s.notes.url, "token": "a-long-lived-token"}), "listed 2 tools")
 	require.Contains(s.t, s.Read("config.yaml"), "token: vault:channel:integration:home-assistant/token")

@@ -21,7 +21,7 @@ import (
 const testWithin = 5 * time.Minute
 
 // Test makes one harmless call with a config that is not yet in force, and says what it showed.
-type Test func(ctx context.Context, draft *config.Config, values map[string]string) (string, error)
+type Test func(ctx context.Context, draft *config.Config, integration string, values map[string]string) (string, error)
 
 // Service is safe for concurrent use.
 type Service struct {

@@ -20,6 +20,24 @@
       config: {channels.telegram.enabled: true, channels.telegram.bot_token: "${bot_token}", channels.telegram.base_url: "${base_url}"}
       test: telegram
       next: Write to the bot, then give the code that it answers with to `holdfast channels approve`.
+    - name: email
+      title: Email
+      summary: Write to the agent at a mailbox of its own
+      docs: docs/email.md
+      inputs:
+        - {name: email, prompt: The agent's mail address}
+        - {name: password, prompt: An app password, secret: true}
+        - {name: senders, prompt: "The addresses that may write to it, with commas between them", list: true}
+        - {name: imap, prompt: The IMAP server, optional: true}
+        - {name: smtp, prompt: The SMTP server, optional: true}
+      config:
+        channels.email.enabled: true
+        channels.email.address: ${email}
+        channels.email.password: ${password}
+        channels.email.imap: ${imap}
+        channels.email.smtp: ${smtp}
+        channels.email.allowed_users: ${senders}
+      test: email
 
 - category: models
   entries:
@@ -54,6 +72,85 @@
 
 - category: mail and calendar
   entries:
+    - name: imap
+      title: IMAP and SMTP
+      summary: Any mailbox
+      docs: docs/accounts.md
+      inputs:
+        - {name: email, prompt: The mail address}
+        - {name: password, prompt: An app password, secret: true}
+        - {name: imap, prompt: The IMAP server}
+        - {name: smtp, prompt: The SMTP server}
+      config:
+        accounts.imap.enabled: true
+        accounts.imap.address: ${email}
+        accounts.imap.password: ${password}
+        accounts.imap.imap: ${imap}
+        accounts.imap.smtp: ${smtp}
+      test: account
+    - name: fastmail
+      title: Fastmail
+      summary: Mail and calendar
+      docs: docs/accounts.md
+      inputs:
+        - {name: email, prompt: The mail address}
+        - {name: password, prompt: An app password, secret: true}
+      config:
+        accounts.fastmail.enabled: true
+        accounts.fastmail.address: ${email}
+        accounts.fastmail.password: ${password}
+        accounts.fastmail.provider: fastmail
+      test: account
+    - name: icloud
+      title: iCloud
+      summary: Mail and calendar
+      docs: docs/accounts.md
+      inputs:
+        - {name: email, prompt: The mail address}
+        - {name: password, prompt: An app password, secret: true}
+      config:
+        accounts.icloud.enabled: true
+        accounts.icloud.address: ${email}
+        accounts.icloud.password: ${password}
+        accounts.icloud.provider: icloud
+      test: account
+    - name: gmail-imap
+      title: Gmail over IMAP
+      summary: Gmail with an app password, and no third party
+      docs: docs/accounts.md
+      inputs:
+        - {name: email, prompt: The mail address}
+        - {name: password, prompt: An app password, secret: true}
+      config:
+        accounts.gmail-imap.enabled: true
+        accounts.gmail-imap.address: ${email}
+        accounts.gmail-imap.password: ${password}
+        accounts.gmail-imap.provider: gmail
+      test: account
+    - name: caldav
+      title: CalDAV
+      summary: A calendar server, such as Nextcloud or Radicale
+      docs: docs/accounts.md
+      inputs:
+        - {name: url, prompt: Its CalDAV address}
+        - {name: username, prompt: Your user name}
+        - {name: password, prompt: An app password, secret: true}
+      config:
+        accounts.caldav.enabled: true
+        accounts.caldav.caldav: ${url}
+        accounts.caldav.username: ${username}
+        accounts.caldav.password: ${password}
+      test: account
+    - name: ics
+      title: iCalendar feed
+      summary: A published calendar
+      docs: docs/accounts.md
+      inputs:
+        - {name: url, prompt: The address of the .ics file, secret: true}
+      config:
+        accounts.ics.enabled: true
+        accounts.ics.ics: ${url}
+      test: account
     - {name: gmail, title: Gmail, summary: "Mail, drafts and labels", toolkit: gmail}
     - {name: outlook, title: Outlook, summary: "Microsoft mail and calendar", toolkit: outlook}
     - {name: google-calendar, title: Google Calendar, summary: "Events and free time", toolkit: googlecalendar}

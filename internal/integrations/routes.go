@@ -169,6 +169,6 @@ func (b builtin) test(ctx context.Context, draft *config.Config, fill filler) (a
 	if b.try == nil {
 		return added, fmt.Errorf("this build has no %s", b.Test)
 	}
-	added.Test, err = b.try(ctx, draft, fill.values)
+	added.Test, err = b.try(ctx, draft, b.Name, fill.values)
 	return added, err
 }

@@ -20,16 +20,17 @@ import (
 // integrationTests are the test calls of the catalogue's built-in parts.
 func (g *Gateway) integrationTests() map[string]integrations.Test {
 	tests := map[string]integrations.Test{
-		"search": func(ctx context.Context, draft *config.Config, _ map[string]string) (string, error) {
+		"search": func(ctx context.Context, draft *config.Config, _ string, _ map[string]string) (string, error) {
 			return "A search worked.", g.tryWebTool(ctx, draft, "web_search", "query", "weather")
 		},
-		"fetch": func(ctx context.Context, draft *config.Config, values map[string]string) (string, error) {
+		"fetch": func(ctx context.Context, draft *config.Config, _ string, values map[string]string) (string, error) {
 			return "The page was fetched.", g.tryWebTool(ctx, draft, "web_fetch", "url", values["url"])
 		},
 		"browser": tryBrowser,
+		"account": g.tryAccount,
 	}
 	for _, kind := range all.Kinds {
-		tests[kind.Name] = func(ctx context.Context, draft *config.Config, _ map[string]string) (string, error) {
+		tests[kind.Name] = func(ctx context.Context, draft *config.Config, _ string, _ map[string]string) (string, error) {
 			account, err := g.channels.Try(ctx, kind, draft)
 			return "Signed in as " + account + ".", err
 		}
@@ -57,7 +58,7 @@ func (g *Gateway) tryWebTool(ctx context.Context, draft *config.Config, name, ar
 	return err
 }
 
-func tryBrowser(ctx context.Context, draft *config.Config, _ map[string]string) (string, error) {
+func tryBrowser(ctx context.Context, draft *config.Config, _ string, _ map[string]string) (string, error) {
 	program, err := browser.Find(draft.Browser)
 	if err != nil {
 		return "", err
@@ -67,4 +68,21 @@ func tryBrowser(ctx context.Context, draft *config.Config, _ map[string]string) 
 		return "", fmt.Errorf("%s does not start: %w", program, err)
 	}
 	return "Found " + strings.TrimSpace(string(version)) + ".", nil
+}
+
+// tryAccount signs in to each server of the account that is named after the integration.
+func (g *Gateway) tryAccount(ctx context.Context, draft *config.Config, name string, _ map[string]string) (string, error) {
+	service := g.accounts()
+	service.Config = func() *config.Config { return draft }
+	account, err := service.Get(name)
+	if err != nil {
+		return "", err
+	}
+	var details []string
+	for _, check := range account.Test(ctx).Checks {
+		if details = append(details, check.Service+": "+check.Detail); !check.OK {
+			return "", errors.New(details[len(details)-1])
+		}
+	}
+	return strings.Join(details, " "), nil
 }
