@@ -27,6 +27,9 @@ func (r refusal) Unwrap() error { return r.error }
 
 // remote needs no dialer, since the owner chose the address and no redirect leaves it.
 func (h *Hub) remote(entry config.MCPServer) mcp.Transport {
+	// Errors quote the address, and some services put a key in its query.
+	_, query, _ := strings.Cut(entry.URL, "?")
+	h.options.Scrubber.Add(query)
 	return &mcp.StreamableClientTransport{
 		Endpoint: entry.URL, DisableStandaloneSSE: true, MaxEventSize: maxMessageBytes,
 		HTTPClient: &http.Client{Transport: signer{h, entry}, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
