@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// ErrMarkup, wrapped or bare, says that the service refused a message's markup. It is sent again as plain text.
+// ErrMarkup says, wrapped or bare, that the service refused a message's markup. It is sent again as plain text.
 var ErrMarkup = errors.New("the service refused the message's formatting")
 
 // Error is a service's refusal. Any other error from an adapter is taken to be passing.

@@ -51,7 +51,6 @@ func verifyCommand(g *Globals) *cobra.Command {
 	}
 }
 
-
 func printJournalReport(p *printer, report domain.JournalReport) {
 	for _, damage := range report.Damage {
 		p.line("%s", narrate.Damage(damage))

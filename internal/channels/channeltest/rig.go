@@ -115,7 +115,7 @@ func (r *Rig) Start() *Rig {
 	r.t.Helper()
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { r.Hub.Run(ctx) })
+	running.Go(func() { r.Run(ctx) })
 	r.stop = func() {
 		cancel()
 		running.Wait()
