@@ -1,6 +1,7 @@
 package accounts_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
+	"holdfast/internal/oauth/oauthtest"
 )
 
 func load(t *testing.T, text string) (*accounts.Service, error) {
@@ -61,4 +63,21 @@ func TestAnAccountsServers(t *testing.T) {
 		_, err := load(t, text)
 		require.ErrorContains(t, err, want, text)
 	}
+}
+
+func TestSigningInWithACode(t *testing.T) {
+	t.Parallel()
+	provider := oauthtest.New(t)
+	service, err := load(t, fmt.Sprintf("credentials: {vault: {key_store: file}}\naccounts: {a: {address: a@example.org, imap: 127.0.0.1, oauth: {client_id: holdfast, device_url: %q, token_url: %q}}}",
+		provider.Client().DeviceURL, provider.Client().TokenURL))
+	require.NoError(t, err)
+	require.Contains(t, service.Problems(t.Context())[0].Message, "holdfast accounts login a")
+	account := service.All()[0]
+	begun, err := account.BeginSignIn(t.Context())
+	require.NoError(t, err)
+	provider.ApproveDevice(begun.Code)
+	done, err := account.FinishSignIn(t.Context(), "")
+	require.NoError(t, err)
+	require.True(t, done)
+	require.Empty(t, service.Problems(t.Context()))
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/emersion/go-imap/v2/imapclient"
 	"github.com/stretchr/testify/require"
 
 	"holdfast/internal/domain"
@@ -109,6 +110,12 @@ func TestRealServers(t *testing.T) {
 			}
 			require.NoError(t, check(ctx, server), url)
 		}
+		client, err := imapclient.DialInsecure(strings.TrimPrefix(servers.IMAP, "imap://"), nil)
+		require.NoError(t, err)
+		defer func() { _ = client.Close() }()
+		server := mail.Server{Username: mailtest.Address, OAuth: true}
+		require.ErrorContains(t, client.Authenticate(server.Mechanism("OAUTHBEARER", "stale")), "AUTHENTICATIONFAILED")
+		require.NoError(t, client.Authenticate(server.Mechanism("OAUTHBEARER", "after-stale")))
 	})
 }
 
