@@ -19,6 +19,9 @@ import (
 	"holdfast/internal/strictyaml"
 )
 
+// maxHintBytes lets a near miss through, and not the list of all names.
+const maxHintBytes = 100
+
 //go:embed catalogue.yaml
 var catalogueText string
 
@@ -72,7 +75,11 @@ func find(name string) (entry, error) {
 			return e, nil
 		}
 	}
-	return entry{}, domain.Errorf(domain.NotFound, "There is no integration %q: %s", domain.Clip(name, 80), domain.Clip(strictyaml.Expected(name, names), 200))
+	hint := strictyaml.Expected(name, names)
+	if len(hint) > maxHintBytes {
+		hint = "`holdfast integrations list WORD` searches them"
+	}
+	return entry{}, domain.Errorf(domain.NotFound, "There is no integration %q: %s", domain.Clip(name, 80), hint)
 }
 
 // List returns the entries that hold all the words.

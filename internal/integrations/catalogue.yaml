@@ -38,6 +38,7 @@
         channels.email.smtp: ${smtp}
         channels.email.allowed_users: ${senders}
       test: email
+    - {name: slack-workspace, title: Slack workspace, summary: "Search and post in Slack with your own account", toolkit: slack}
 
 - category: models
   entries:
