@@ -23,7 +23,7 @@
     - name: email
       title: Email
       summary: Write to the agent at a mailbox of its own
-      docs: docs/email.md
+      docs: docs/channels/email.md
       inputs:
         - {name: email, prompt: The agent's mail address}
         - {name: password, prompt: An app password, secret: true}
