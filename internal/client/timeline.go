@@ -1,6 +1,10 @@
 package client
 
 import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"strconv"
 	"time"
 
 	"holdfast/internal/domain"
@@ -29,4 +33,11 @@ type TimelineEntry struct {
 	Verdict    domain.Verdict  `json:"verdict,omitempty" enum:"allow,ask,block"`
 	Failed     bool            `json:"failed,omitempty"`
 	Usage      *domain.Spend   `json:"usage,omitempty"`
+}
+
+// ModelRequest returns what the model was sent at a step of a run.
+func (c *Client) ModelRequest(ctx context.Context, id domain.RunID, step int) (json.RawMessage, error) {
+	return Call[json.RawMessage](ctx, c, Request{
+		Path: "/runs/" + url.PathEscape(string(id)) + "/request", Query: Paging{}.query(map[string]string{"step": strconv.Itoa(step)}),
+	})
 }

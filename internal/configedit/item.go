@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Item, as a Change's value, edits the one entry of a list that has this name, and leaves the others as they are.
+// Item is a Change's value that edits the one entry of a list that has this name, and leaves the others as they are.
 type Item struct {
 	Name string
 	// Fields are set in the entry, which is added if it is missing.

@@ -71,6 +71,9 @@ func TestTheOwnerInspectsRunsAndEditsTheHomeOverTheAPI(t *testing.T) {
 		for i, message := range received.Messages {
 			require.Equal(t, message.Text(), domain.Message(sent.Messages[i]).Text())
 		}
+		printed, complaint, err := gw.CLI("runs", "request", string(run.ID), "--step", "2")
+		require.NoError(t, err, complaint)
+		require.Contains(t, printed, "Leave at dawn.")
 
 		listed := answerTo[client.List[client.Run]](t, gw, owner, "GET /runs?details=true&origin=rest", nil, http.StatusOK)
 		require.Equal(t, "Read the plan", listed.Items[0].Message)
@@ -80,7 +83,7 @@ func TestTheOwnerInspectsRunsAndEditsTheHomeOverTheAPI(t *testing.T) {
 		}
 
 		later := gw.Finish(gw.Send("trip", "Once more").ID)
-		_, complaint, err := gw.CLI("journal", "erase", "--conversation", "trip")
+		_, complaint, err = gw.CLI("journal", "erase", "--conversation", "trip")
 		require.NoError(t, err, complaint)
 		answerTo[refusalDetail](t, gw, owner, request, nil, http.StatusNotFound)
 		require.Empty(t, answerTo[client.Timeline](t, gw, owner, "GET /runs/"+string(later.ID)+"/timeline", nil, http.StatusOK).Requests)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ func runsCommand(g *Globals) *cobra.Command {
 			}
 		}),
 	}
-	return group("runs", "List, read and stop runs", listRunsCommand(g), showRunCommand(g), cancel)
+	return group("runs", "List, read and stop runs", listRunsCommand(g), showRunCommand(g), runRequestCommand(g), cancel)
 }
 
 func listRunsCommand(g *Globals) *cobra.Command {
@@ -78,5 +79,20 @@ func showRunCommand(g *Globals) *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&full, "full", false, "do not shorten long texts")
+	return cmd
+}
+
+func runRequestCommand(g *Globals) *cobra.Command {
+	var step int
+	cmd := &cobra.Command{
+		Use: "request ID", Short: "Show what the model was sent", Args: oneID,
+		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (json.RawMessage, error) {
+			return gateway.ModelRequest(ctx, domain.RunID(args[0]), step)
+		}, func(p *printer, sent json.RawMessage) {
+			indented, _ := json.MarshalIndent(sent, "", "  ") // It has just been decoded.
+			p.indented("", string(indented))
+		}),
+	}
+	cmd.Flags().IntVar(&step, "step", 1, "the model step, from 1")
 	return cmd
 }

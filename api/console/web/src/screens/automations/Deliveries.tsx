@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { api, must } from "../../api/client";
 import { Button, Checkbox, Empty, href, Loaded, Table, Time, toast, usePaged } from "../../ui";
-import { plural, State, Titled, Toolbar } from "../parts";
+import { plural, State, Titled, Toolbar, useReloadWhile } from "../parts";
 
 export function Resend({ id, state, done }: { id: string; state?: string; done(): void }) {
   async function resend(): Promise<void> {
@@ -15,6 +15,7 @@ export function Resend({ id, state, done }: { id: string; state?: string; done()
 export function Deliveries() {
   const [deadOnly, setDeadOnly] = useState(false);
   const deliveries = usePaged((cursor) => must(api.GET("/api/v1/deliveries", { params: { query: { cursor, limit: 30, state: deadOnly ? "dead" : undefined } } })), [deadOnly], { live: true });
+  useReloadWhile(deliveries.data?.some((row) => row.state === "pending"), deliveries.reload);
   const empty = deadOnly ? <Empty icon="check" title="Nothing has been given up on" /> : <Empty icon="bell" title="Nothing has been sent yet">The results of schedules and webhooks are listed here on their way to you.</Empty>;
   return (
     <>

@@ -1,6 +1,6 @@
 import { api, must, type Schema } from "../../api/client";
 import { Button, Card, Empty, Facts, href, Loaded, navigate, Notice, Page, Table, Time, toast, useData, usePaged } from "../../ui";
-import { dayAndTime, Opener, Remove, Section, State, Titled, Toolbar } from "../parts";
+import { dayAndTime, Opener, Remove, Section, State, Titled, Toolbar, useReloadWhile } from "../parts";
 import { Resend } from "./Deliveries";
 import { ScheduleForm } from "./ScheduleForm";
 
@@ -20,6 +20,7 @@ function RunNow({ job, done }: { job: Job; done(): void }) {
 
 export function Schedules() {
   const jobs = usePaged((cursor) => must(api.GET("/api/v1/jobs", { params: { query: { cursor } } })), [], { live: true });
+  useReloadWhile(jobs.data?.some((job) => job.last?.status === "delivering"), jobs.reload);
   const empty = <Empty icon="clock" title="Nothing is scheduled">Add a task that repeats or a reminder, or just ask for one in the chat.</Empty>;
   return (
     <>
@@ -43,6 +44,7 @@ export function Schedules() {
 export function SchedulePage({ id }: { id: string }) {
   const job = useData(() => must(api.GET("/api/v1/jobs/{id}", paramsOf(id))), [id], { live: true });
   const history = usePaged((cursor) => must(api.GET("/api/v1/jobs/{id}/history", { params: { path: { id }, query: { cursor, limit: 20 } } })), [id], { live: true });
+  useReloadWhile(history.data?.some((firing) => firing.status === "delivering"), history.reload);
   const reload = () => [job, history].forEach((part) => part.reload());
   return (
     <Page title={job.data?.name ?? "Schedule"} back={{ href: list, title: "Schedules" }}>
@@ -52,7 +54,7 @@ export function SchedulePage({ id }: { id: string }) {
           <Loaded state={history}>
             {(rows) => (
               <Table label="History" rows={rows} rowKey={(firing) => `${firing.due_at} ${firing.run_id}`} empty="It has not run yet" columns={[
-                { title: "Due", cell: (firing) => <Titled note={firing.reason || firing.error || firing.delivery_error}>{dayAndTime(firing.due_at)}{firing.count > 1 && `, and ${firing.count - 1} more`}</Titled> },
+                { title: "Due", cell: (firing) => <Titled note={firing.reason || firing.error || (firing.status !== "ok" && firing.delivery_error)}>{dayAndTime(firing.due_at)}{firing.count > 1 && `, and ${firing.count - 1} more`}</Titled> },
                 { title: "Outcome", cell: (firing) => <State of={firing.status} /> },
                 { title: "Started by", cell: (firing) => (firing.cause === "manual" ? "Run now" : firing.late ? "The schedule, late" : "The schedule") },
                 { title: "", cell: ({ run_id, delivery_id, delivery_state }) => <div class="row">{delivery_id && <Resend id={delivery_id} state={delivery_state} done={reload} />}{run_id && <a href={href("runs", run_id)}>Open the run</a>}</div> },
@@ -84,7 +86,7 @@ function Details({ job, reload }: { job: Job; reload(): void }) {
       <Card>
         <Facts facts={{
           State: <State of={job.state} />,
-          When: <>{job.in_words} <code class="muted">{job.schedule}</code></>,
+          When: job.in_words ? <Titled note={<code>{job.schedule}</code>}>{job.in_words}</Titled> : <code>{job.schedule}</code>,
           "Next run": job.next_at && <>{dayAndTime(job.next_at)} <span class="muted">({job.timezone === "Local" ? "the gateway's time" : job.timezone})</span></>,
           [job.reminder ? "Reminder" : "Task"]: <span class="plain">{job.reminder || job.instructions}</span>,
           "Result goes to": job.deliver, Model: job.model, Tools: job.tools[0] === "*" ? "All" : job.tools.join(", ") || "None", "Made by": job.made_by,

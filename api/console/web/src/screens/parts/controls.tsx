@@ -1,5 +1,5 @@
 import type { ComponentChildren, ComponentType } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { session } from "../../api/client";
 import { Badge, Button, Code, confirm, Dialog, href, Notice, Page, type ScreenProps, Tabs, type Tone } from "../../ui";
 
@@ -91,4 +91,12 @@ export function Tabbed({ screen, title, parts, path, query }: ScreenProps & { sc
       {part && <part.view key={part.path} path={path.slice(1)} query={query} />}
     </Page>
   );
+}
+
+/** Reloads now and then while something is under way that no run's step will announce. */
+export function useReloadWhile(underWay: boolean | undefined, reload: () => void): void {
+  useEffect(() => {
+    const timer = underWay ? setInterval(reload, 1500) : undefined;
+    return () => clearInterval(timer);
+  }, [underWay, reload]);
 }
