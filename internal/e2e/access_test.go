@@ -110,7 +110,7 @@ func TestEveryRouteAndMethodAgainstEveryCaller(t *testing.T) {
 
 var (
 	// keptForAdmins holds the routes' own declarations to what the manual promises.
-	keptForAdmins = regexp.MustCompile(`^/api/v1/(users|config|rules/file|skills/|webhook|hooks|hosts|folders|sandbox|journal|policies|vault/unlock|sign-in-links)`)
+	keptForAdmins = regexp.MustCompile(`^/api/v1/(users|mcp|integrations|config|rules/file|skills/|webhook|hooks|hosts|folders|sandbox|journal|policies|vault/unlock|sign-in-links)`)
 	// overseen are the routes by which an admin manages other users' things.
 	overseen       = regexp.MustCompile(`^/api/v1/(vault|tokens|devices)`)
 	settingsMethod = regexp.MustCompile(`^(config|logs)\.`)
@@ -174,6 +174,7 @@ func (c caller) tryOtherRoutes(h household, n neighbour) {
 		{"GET", "/health", "", [4]int{ok, ok, ok, ok}},
 		{"GET", "/temporal/", "", [4]int{no, no, no, ok}},
 		{"GET", "/v1/models", "", [4]int{no, ok, ok, ok}},
+		{"GET", "/mcp", "", [4]int{no, http.StatusMethodNotAllowed, http.StatusMethodNotAllowed, http.StatusMethodNotAllowed}},
 		{"GET", "/v1/responses/resp_" + n.ids["runs"], "", [4]int{no, none, none, none}},
 		{"POST", "/v1/responses", `{"input": "Go on.", "previous_response_id": "resp_` + n.ids["runs"] + `"}`, [4]int{no, none, none, none}},
 		{"POST", "/v1/chat/completions", `{"user": "mine", "messages": [{"role": "user", "content": "list_files {}"}]}`, [4]int{no, ok, ok, ok}},
