@@ -67,8 +67,11 @@ test("a first run sets up a provider, then chats", async ({ page }) => {
   await page.getByRole("button", { name: "Rename" }).click();
   await page.getByLabel("Title").fill("Odd text");
   await page.keyboard.press("Enter");
-  await page.getByLabel("Search conversations").fill("ME MARKUP");
+  await expect(page.getByRole("dialog")).toBeHidden();
   const listed = page.getByRole("navigation", { name: "Conversations" });
+  await page.getByLabel("Search conversations").fill("never said");
+  await expect(listed).toContainText("Nothing matches");
+  await page.getByLabel("Search conversations").fill("ME MARKUP");
   await expect(listed.getByRole("link")).toHaveText(["Odd text"]);
   await page.getByRole("button", { name: "Delete" }).click();
   await page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
