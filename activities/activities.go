@@ -33,14 +33,21 @@ type Host struct {
 	Bus      *bus.Bus
 	Scrubber *redact.Scrubber
 	Logger   *slog.Logger
+	// Route, if set, comes before each activity, and fails one that another host must run.
+	Route func(ctx context.Context, activity string, in any) error
 }
 
 // Register adds an activity under its stored name. An error that is already a
 // Temporal application error keeps the retry behaviour it asks for.
 func Register[In, Out any](host Host, name string, act func(context.Context, In) (Out, error)) {
-	host.Worker.RegisterActivityWithOptions(func(ctx context.Context, in In) (Out, error) {
+	host.Worker.RegisterActivityWithOptions(func(ctx context.Context, in In) (out Out, err error) {
 		defer keepBeating(ctx)()
-		out, err := act(ctx, in)
+		if host.Route != nil {
+			err = host.Route(ctx, name, in)
+		}
+		if err == nil {
+			out, err = act(ctx, in)
+		}
 		return out, host.failure(ctx, err)
 	}, activity.RegisterOptions{Name: name})
 }

@@ -63,6 +63,19 @@ func New(options Options) http.Handler {
 	return checkHost(options.Config, auth.Revocable(mux))
 }
 
+// NewWorker returns the handler of a process that serves no clients: /health, and Routes.
+func NewWorker(options Options) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /health", options.health)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		problem.Write(w, domain.Errorf(domain.NotFound, "This is a worker, which serves no clients. Ask a gateway."))
+	})
+	for pattern, handler := range options.Routes {
+		mux.Handle(pattern, handler)
+	}
+	return mux
+}
+
 // health is open to all, so it names what is degraded but never says why.
 func (o Options) health(w http.ResponseWriter, r *http.Request) {
 	ready, problems := o.Health(r.Context())

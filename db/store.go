@@ -41,6 +41,7 @@ type Store struct {
 	journalKey []byte
 	listeners  []func(Commit)
 	triggers   []Trigger
+	describe   func(context.Context, Commit) ([]Notification, error)
 }
 
 // Open connects and brings the schema up to date. journalKey keys the hash
@@ -51,7 +52,9 @@ func Open(ctx context.Context, url string, journalKey []byte) (*Store, error) {
 		// The parser's own error quotes the URL, password included.
 		return nil, errors.New("database.url is not a PostgreSQL connection string")
 	}
-	config.MaxConns = maxConnections
+	if !strings.Contains(url, "pool_max_conns=") {
+		config.MaxConns = maxConnections
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the database: %w", err)

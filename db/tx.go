@@ -29,6 +29,8 @@ type Commit struct {
 	Starts   []Start
 	// Users are those whose right to sign in may have changed.
 	Users []string
+	// SignIn says that tokens, devices or the password have changed.
+	SignIn bool
 }
 
 // Wake is a signal that a run's workflow is owed.
@@ -46,6 +48,7 @@ type Tx struct {
 	steps      []appendedStep
 	starts     []Start
 	users      []string
+	signIn     bool
 }
 
 type appendedStep struct {
@@ -69,9 +72,7 @@ func (s *Store) Tx(ctx context.Context, work func(*Tx) error) error {
 	for attempt := 1; ; attempt++ {
 		commit, err := s.tryTx(ctx, work)
 		if err == nil {
-			for _, listener := range s.listeners {
-				listener(commit)
-			}
+			s.Hear(commit)
 			return nil
 		}
 		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != deadlockDetected || attempt == maxTxAttempts {
@@ -93,12 +94,19 @@ func (s *Store) tryTx(ctx context.Context, work func(*Tx) error) (Commit, error)
 	if err := tx.saveRuns(ctx); err != nil {
 		return Commit{}, err
 	}
+	commit := tx.commit()
+	if err := s.announce(ctx, tx, commit); err != nil {
+		return Commit{}, err
+	}
 	// A commit goes through even if its caller hangs up. Unless we wait for it,
 	// no client hears of it, and a stop leaves its command running.
 	committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
-	return tx.commit(), conn.Commit(committing)
+	return commit, conn.Commit(committing)
 }
+
+// NoteSignInChange has the commit tell other processes to read tokens, devices and the password again.
+func (tx *Tx) NoteSignInChange() { tx.signIn = true }
 
 // InRun runs work in a transaction that has locked the run.
 func (s *Store) InRun(ctx context.Context, id domain.RunID, work func(*RunTx) error) error {
@@ -174,7 +182,7 @@ func (tx *Tx) saveRuns(ctx context.Context) error {
 }
 
 func (tx *Tx) commit() Commit {
-	commit := Commit{Starts: tx.starts, Users: tx.users}
+	commit := Commit{Starts: tx.starts, Users: tx.users, SignIn: tx.signIn}
 	for _, appended := range tx.steps {
 		commit.Events = append(commit.Events, domain.Event{Run: appended.run.Run(), Step: &appended.step})
 	}

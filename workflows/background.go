@@ -37,7 +37,7 @@ func Background(ctx workflow.Context, in domain.BackgroundInput) (domain.Backgro
 func insist(ctx workflow.Context, activity string, timeout time.Duration, in domain.BackgroundInput, out any) error {
 	ctx = workflow.WithActivityOptions(ctx, activityOptions("background job "+in.Job, timeout))
 	for pause := backgroundFaultPause; ; pause *= 2 {
-		err := workflow.ExecuteActivity(ctx, activity, in).Get(ctx, out)
+		err := execute(ctx, activity, in, out)
 		if err == nil || pause > longestAwait {
 			return err
 		}

@@ -12,5 +12,5 @@ import (
 // from the turn, whose workflow may have been terminated or have given up on the call.
 func StopEffects(ctx workflow.Context, in domain.TurnInput) error {
 	ctx = workflow.WithActivityOptions(ctx, activityOptions("stop what the run left running", time.Minute))
-	return workflow.ExecuteActivity(ctx, domain.ActivityStopEffects, in).Get(ctx, nil)
+	return execute(ctx, domain.ActivityStopEffects, in, nil)
 }

@@ -77,6 +77,7 @@ func summarise(call domain.CallRef, tool string) string {
 
 // carryOut follows the activities' moves until the call has its result, or goes on alongside the next.
 func (t *turn) carryOut(ctx workflow.Context, call domain.CallRef, tool string) (domain.Progress, error) {
+	ctx = rememberingHost(ctx)
 	summary := summarise(call, tool)
 	progress, err := advance(ctx, domain.ActivityClassify, summary, call)
 	for err == nil {
@@ -148,7 +149,7 @@ func (t *turn) giveUp(ctx workflow.Context, cause error) (domain.Progress, error
 func advance(ctx workflow.Context, name, summary string, ref any) (domain.Progress, error) {
 	var progress domain.Progress
 	ctx = workflow.WithActivityOptions(ctx, activityOptions(summary, 7*24*time.Hour))
-	err := workflow.ExecuteActivity(ctx, name, ref).Get(ctx, &progress)
+	err := execute(ctx, name, ref, &progress)
 	return progress, err
 }
 

@@ -73,6 +73,16 @@ type Placed interface {
 	Stop(ctx context.Context, effect domain.Effect) error
 }
 
+// Held is a tool whose calls need something that lives on one host. In a cluster they return there.
+// A Placed tool is held by its conversation without saying so.
+type Held interface {
+	// HeldAs names that thing, or returns "" if any host will do.
+	HeldAs(run domain.Run) string
+}
+
+// ConversationThing names the sandboxes and the browser of a conversation, which stay together.
+func ConversationThing(conversationID string) string { return "conversation/" + conversationID }
+
 // Call is an action that the guard has admitted and an attempt has claimed.
 type Call struct {
 	Ref    domain.CallRef

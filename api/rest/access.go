@@ -50,7 +50,7 @@ var declared = map[audience][]string{
 		"list-mcp-servers", "add-mcp-server", "get-mcp-server", "remove-mcp-server", "restart-mcp-server", "set-mcp-read-only", "accept-mcp-tools",
 		"begin-mcp-login", "finish-mcp-login", "mcp-logout", "list-integrations", "get-integration", "add-integration",
 		"get-config-file", "save-config-file", "get-rules-file", "save-rules-file", "get-skill-setup", "save-skill-setup", "trust-skill",
-		"list-hooks", "test-hook", "list-hosts", "allow-host", "revoke-host", "unlock-vault", "get-policies", "create-sign-in-link",
+		"list-hooks", "test-hook", "list-hosts", "allow-host", "revoke-host", "unlock-vault", "get-policies", "get-cluster", "create-sign-in-link",
 		"get-sandbox", "list-folders", "add-folder", "remove-folder", "verify-journal", "checkpoint-journal", "erase-journal",
 	},
 }

@@ -75,6 +75,7 @@ var routes = []func(*server){
 	(*server).gatewayRoutes,
 	(*server).journalRoutes,
 	(*server).policyRoutes,
+	(*server).clusterRoutes,
 	(*server).signInRoutes,
 	(*server).userRoutes,
 }

@@ -60,11 +60,11 @@ func New(options Options) (*Handler, error) {
 	if options.Endpoint.TLS != nil {
 		security = credentials.NewTLS(options.Endpoint.TLS)
 	}
-	conn, err := grpc.NewClient(options.Endpoint.Address,
+	conn, err := grpc.NewClient(options.Endpoint.Address, append(options.Endpoint.SignIn(),
 		grpc.WithTransportCredentials(security),
 		grpc.WithUnaryInterceptor(readOnly),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxResponseBytes)),
-	)
+	)...)
 	if err != nil {
 		return nil, fmt.Errorf("point the Temporal UI at %s: %w", options.Endpoint.Address, err)
 	}

@@ -27,6 +27,8 @@ func serveCommand(globals *cli.Globals) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.ConfigFile, "config", "", "read this `file` instead of the home's config.yaml")
 	cmd.Flags().BoolVar(&options.InstallPostgres, "install-postgres", false, "install PostgreSQL with the system's package manager if it is missing")
+	cmd.Flags().StringVar(&options.Role, "role", "", "be one `role` of a cluster, gateway or worker, instead of all (cluster.role)")
+	cmd.Flags().StringVar(&options.HostID, "host-id", "", "the `id` by which a cluster knows this process after a restart (cluster.host_id; default: the machine's name)")
 	return cmd
 }
 

@@ -336,6 +336,15 @@ type McpTool struct {
 	Listed     bool
 }
 
+type Member struct {
+	Role        string
+	Host        string
+	Version     string
+	StartedAt   time.Time
+	SeenAt      time.Time
+	SteadySince time.Time
+}
+
 type Memory struct {
 	ID         int64
 	Owner      string
@@ -415,6 +424,11 @@ type PairingCode struct {
 	Hash      string
 	Scopes    []string
 	ExpiresAt time.Time
+}
+
+type Placement struct {
+	Thing string
+	Host  string
 }
 
 type Principal struct {

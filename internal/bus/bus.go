@@ -19,6 +19,7 @@ type Bus struct {
 	subscribers map[topic]map[*Subscription]struct{}
 	watchers    map[domain.RunID]map[*context.CancelCauseFunc]struct{}
 	live        map[domain.RunID]domain.Partial
+	tap         func(domain.Event)
 }
 
 // topic is all of an owner's events, or with run set, those of one run.
@@ -39,12 +40,21 @@ func New() *Bus {
 // Publish hands events, in order, to the subscribers of their run's owner.
 // Deltas count only inside WhileOpen, so none follows the end of its run.
 func (b *Bus) Publish(events ...domain.Event) {
+	b.publish(events, false)
+	for _, event := range events {
+		if b.tap != nil && event.Delta != nil {
+			b.tap(event)
+		}
+	}
+}
+
+func (b *Bus) publish(events []domain.Event, relayed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, event := range events {
 		id := event.Run.ID
 		switch {
-		case event.Delta != nil && b.watchers[id] == nil:
+		case event.Delta != nil && b.watchers[id] == nil && !relayed:
 			continue
 		case event.Delta != nil:
 			b.live[id] = event.Delta.Partial

@@ -70,6 +70,10 @@ func (s *Subscription) push(event domain.Event) {
 	default:
 		s.backlog = append(s.backlog, event)
 	}
+	s.wake()
+}
+
+func (s *Subscription) wake() {
 	select {
 	case s.ready <- struct{}{}:
 	default:

@@ -33,6 +33,7 @@ type Config struct {
 	Credentials Credentials         `yaml:"credentials"`
 	Database    Database            `yaml:"database"`
 	Temporal    Temporal            `yaml:"temporal"`
+	Cluster     Cluster             `yaml:"cluster"`
 	Webhooks    Webhooks            `yaml:"webhooks"`
 	Hooks       Hooks               `yaml:"hooks"`
 	Channels    Channels            `yaml:"channels"`

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
@@ -23,8 +22,8 @@ const (
 	maxHostBytes  = 260
 )
 
-// changing makes reading the list and replacing it one step.
-var changing sync.Mutex
+// listLock makes reading the list and replacing it one step.
+const listLock = "folders"
 
 // Add grants a folder from now on. Adding the same path under the same name again replaces its settings.
 func Add(dir home.Dir, settings *config.Config, folder Folder) (Folder, error) {
@@ -32,8 +31,11 @@ func Add(dir home.Dir, settings *config.Config, folder Folder) (Folder, error) {
 	if err := cmp.Or(checkHosts(folder.Hosts), folder.resolve(dir)); err != nil {
 		return Folder{}, err
 	}
-	changing.Lock()
-	defer changing.Unlock()
+	unlock, err := dir.Exclusive(listLock)
+	if err != nil {
+		return Folder{}, err
+	}
+	defer unlock()
 	before, err := List(dir, settings)
 	if err != nil {
 		return Folder{}, err
@@ -58,8 +60,11 @@ func Add(dir home.Dir, settings *config.Config, folder Folder) (Folder, error) {
 
 // Remove takes back an added folder. Its files stay as they are.
 func Remove(dir home.Dir, settings *config.Config, name string) (Folder, error) {
-	changing.Lock()
-	defer changing.Unlock()
+	unlock, err := dir.Exclusive(listLock)
+	if err != nil {
+		return Folder{}, err
+	}
+	defer unlock()
 	all, err := List(dir, settings)
 	if err != nil {
 		return Folder{}, err

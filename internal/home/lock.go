@@ -24,29 +24,54 @@ const (
 // Lock claims the home until release is called or the process dies. Children
 // do not inherit the claim. If another process has it, the error is a
 // domain.Conflict that names its pid.
-func (d Dir) Lock() (release func(), err error) {
-	if err := os.MkdirAll(d.State(), folderMode); err != nil {
-		return nil, fmt.Errorf("lock the home: %w", err)
-	}
-	// The file is never removed: two processes could then lock two different files.
-	file, err := os.OpenFile(d.State("lock"), os.O_RDWR|os.O_CREATE, fileMode)
+func (d Dir) Lock() (release func(), err error) { return claim(d.State("lock"), syscall.LOCK_EX, d.inUse) }
+
+// Join is Lock for one process of a cluster. It keeps out a single process, and another member with the same role and host id.
+func (d Dir) Join(role, host string) (release func(), err error) {
+	leaveHome, err := claim(d.State("lock"), syscall.LOCK_SH, d.inUse)
 	if err != nil {
-		return nil, fmt.Errorf("lock the home: %w", err)
+		return nil, err
 	}
-	if err := d.claim(file); err != nil {
+	leaveRole, err := claim(d.State("locks", role+"-"+host), syscall.LOCK_EX, func(holder string) error {
+		return domain.Errorf(domain.Conflict, "A %s with the host id %q is already running in %s%s; give this one another with --host-id", role, host, d, holder)
+	})
+	if err != nil {
+		leaveHome()
+		return nil, err
+	}
+	return func() {
+		leaveRole()
+		leaveHome()
+	}, nil
+}
+
+func (d Dir) inUse(holder string) error {
+	return domain.Errorf(domain.Conflict, "Holdfast is already running in %s%s; stop it first, or name another home with --home", d, holder)
+}
+
+func claim(path string, how int, refusal func(holder string) error) (release func(), err error) {
+	file, err := openLock(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := take(file, how, refusal); err != nil {
 		_ = file.Close()
 		return nil, err
 	}
+	return releaser(file), nil
+}
+
+func releaser(file *os.File) func() {
 	return sync.OnceFunc(func() {
 		// Closing is not enough while a child between fork and exec shares the file.
 		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
 		_ = file.Close()
-	}), nil
+	})
 }
 
-func (d Dir) claim(file *os.File) error {
+func take(file *os.File, how int, refusal func(holder string) error) error {
 	for range lockAttempts {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB)
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			time.Sleep(lockPause)
 			continue
@@ -54,7 +79,7 @@ func (d Dir) claim(file *os.File) error {
 		if err == nil {
 			err = file.Truncate(0)
 		}
-		if err == nil {
+		if err == nil && how == syscall.LOCK_EX {
 			_, err = fmt.Fprintln(file, os.Getpid())
 		}
 		if err != nil {
@@ -67,5 +92,5 @@ func (d Dir) claim(file *os.File) error {
 	if pid, err := strconv.Atoi(strings.TrimSpace(string(content))); err == nil {
 		holder = fmt.Sprintf(" (pid %d)", pid)
 	}
-	return domain.Errorf(domain.Conflict, "Holdfast is already running in %s%s; stop it first, or name another home with --home", d, holder)
+	return refusal(holder)
 }

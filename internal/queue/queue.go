@@ -43,6 +43,8 @@ type Options struct {
 	// SoleWorker says that no other process has a worker, so that whatever was
 	// under way before this one began is dead and can be retried at once.
 	SoleWorker bool
+	// SweepsElsewhere leaves Sweep to the caller, so that one of several processes does it.
+	SweepsElsewhere bool
 }
 
 // Queue is safe for concurrent use.
@@ -77,7 +79,9 @@ func (q *Queue) Run(ctx context.Context) {
 		workers.Go(func() { q.work(ctx, q.upkeep) })
 	}
 	workers.Go(func() { q.retryInterrupted(ctx) })
-	q.sweep(ctx)
+	if !q.SweepsElsewhere {
+		q.Sweep(ctx)
+	}
 	workers.Wait()
 }
 

@@ -20,7 +20,8 @@ const (
 	auditBatch = 50
 )
 
-func (q *Queue) sweep(ctx context.Context) {
+// Sweep makes up for missed starts and signals until the context ends. Several at once only waste work.
+func (q *Queue) Sweep(ctx context.Context) {
 	cursors := map[domain.RunState]int64{}
 	review := func(state domain.RunState, batch int) {
 		q.try(ctx, func(bounded context.Context) error {

@@ -152,12 +152,21 @@ func (s *Service) SetPassword(ctx context.Context, by domain.Principal, text str
 	p.hashing.Lock()
 	defer p.hashing.Unlock()
 	hash := argonHash(text, rand.Text())
-	if err := s.store.Tx(ctx, func(tx *db.Tx) error { return tx.SetPasswordHash(ctx, hash) }); err != nil {
+	err := s.store.Tx(ctx, func(tx *db.Tx) error {
+		tx.NoteSignInChange()
+		return tx.SetPasswordHash(ctx, hash)
+	})
+	if err != nil {
 		return fmt.Errorf("store the password's hash: %w", err)
 	}
+	p.replace(hash, p.digest(text))
+	return nil
+}
+
+// replace ends the old password's sessions. The caller holds hashing.
+func (p *password) replace(stored, known string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.end()
-	p.stored, p.known, p.lease = hash, p.digest(text), newLease(nil)
-	return nil
+	p.stored, p.known, p.lease = stored, known, newLease(nil)
 }

@@ -22,7 +22,7 @@ type Options struct {
 }
 
 // Service is safe for concurrent use. It answers from a copy in memory that every change
-// renews, so checking a token never waits for the database. A database has one Service.
+// renews, so checking a token never waits for the database. Where several share a database, each must be told to Refresh.
 type Service struct {
 	store    *db.Store
 	key      []byte
@@ -125,6 +125,7 @@ func (s *Service) change(ctx context.Context, check func() error, write func(con
 	}
 	written := false
 	err = s.store.Tx(ctx, func(tx *db.Tx) error {
+		tx.NoteSignInChange()
 		err := write(ctx, tx)
 		written = err == nil
 		return err

@@ -22,6 +22,8 @@ type Endpoint struct {
 	Address   string // the frontend's host:port
 	Namespace string
 	TLS       *tls.Config // nil means plaintext
+	// APIKey, if set, is asked before each call, so the key can be rotated.
+	APIKey func() (string, error)
 }
 
 // Options configures Dial.
@@ -44,10 +46,10 @@ func Dial(ctx context.Context, endpoint Endpoint, options Options) (client.Clien
 		Namespace:         endpoint.Namespace,
 		Identity:          options.Identity,
 		Logger:            log.NewStructuredLogger(options.Logger),
-		ConnectionOptions: client.ConnectionOptions{TLS: endpoint.TLS},
+		ConnectionOptions: client.ConnectionOptions{TLS: endpoint.TLS, DialOptions: endpoint.SignIn()},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("connect to Temporal at %s: %w; check that it is running and that temporal.address is right", endpoint.Address, err)
+		return nil, fmt.Errorf("connect to Temporal at %s: %w; check that it is running and that temporal.address, .tls and .api_key are right", endpoint.Address, err)
 	}
 	return c, nil
 }

@@ -51,8 +51,11 @@ func (s *Service) Add(who domain.Principal, wanted NewSource) (Source, string, e
 	if err := mayManage(who); err != nil {
 		return Source{}, "", err
 	}
-	s.editing.Lock()
-	defer s.editing.Unlock()
+	unlock, err := s.Files.Home.Exclusive("webhooks")
+	if err != nil {
+		return Source{}, "", err
+	}
+	defer unlock()
 	name := strings.ToLower(strings.TrimSpace(wanted.Name))
 	if _, err := s.Find(name); err == nil {
 		return Source{}, "", domain.Errorf(domain.Conflict, "There is a webhook source %q already. Pick another name, or remove that one first.", name)
@@ -167,8 +170,11 @@ func (s *Service) Remove(who domain.Principal, name string) (Source, error) {
 	if err := mayManage(who); err != nil {
 		return Source{}, err
 	}
-	s.editing.Lock()
-	defer s.editing.Unlock()
+	unlock, err := s.Files.Home.Exclusive("webhooks")
+	if err != nil {
+		return Source{}, err
+	}
+	defer unlock()
 	source, err := s.Find(name)
 	if err != nil {
 		return source, err

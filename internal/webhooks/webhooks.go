@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -41,7 +40,6 @@ type Service struct {
 
 	limits   limits
 	inFlight singleflight.Group
-	editing  sync.Mutex
 }
 
 // Receive answers a post to a source. read fetches the request, and is called only

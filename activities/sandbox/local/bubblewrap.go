@@ -39,7 +39,7 @@ type bubblewrap struct {
 
 // Bubblewrap returns the tier that confines commands in Linux namespaces.
 func Bubblewrap(options Options) *Sandbox {
-	b := &bubblewrap{home: options.Home, boxes: folderOf(options.Home, sandbox.TierBubblewrap), confine: rlimits}
+	b := &bubblewrap{home: options.Home, boxes: folderOf(options, sandbox.TierBubblewrap), confine: rlimits}
 	if release, err := os.ReadFile("/proc/sys/kernel/osrelease"); err == nil && countsProcessesByNamespace(string(release)) {
 		// bash calls this limit -u, and dash -p.
 		b.confine += fmt.Sprintf("{ ulimit -u %d || ulimit -p %[1]d; } 2>/dev/null\n", wrapper.MaxProcesses)

@@ -33,13 +33,13 @@ type onHost struct {
 
 // Rlimits returns the tier that limits resources and confines nothing.
 func Rlimits(options Options) *Sandbox {
-	h := onHost{home: options.Home, boxes: folderOf(options.Home, sandbox.TierRlimits)}
+	h := onHost{home: options.Home, boxes: folderOf(options, sandbox.TierRlimits)}
 	return newSandbox(options, h.boxes, h)
 }
 
 // SandboxExec returns the tier that confines commands with macOS's own sandbox.
 func SandboxExec(options Options) *Sandbox {
-	h := onHost{home: options.Home, boxes: folderOf(options.Home, sandbox.TierSandboxExec), seatbelt: true}
+	h := onHost{home: options.Home, boxes: folderOf(options, sandbox.TierSandboxExec), seatbelt: true}
 	return newSandbox(options, h.boxes, h)
 }
 

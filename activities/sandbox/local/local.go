@@ -29,6 +29,8 @@ import (
 // Options configures a tier.
 type Options struct {
 	Home home.Dir
+	// Host is a worker's id. Its boxes are kept apart, since another machine would take them for dead.
+	Host string
 	// IdleTimeout is as in wrapper.Client.
 	IdleTimeout func() time.Duration
 	// Logger may be nil.
@@ -56,8 +58,8 @@ var _ sandbox.Sandbox = (*Sandbox)(nil)
 // folder holds one tier's boxes. A box's id is "<key>-<definition>-<random>".
 type folder string
 
-func folderOf(dir home.Dir, tier string) folder {
-	return folder(dir.State(filepath.Join("sandbox", tier)))
+func folderOf(options Options, tier string) folder {
+	return folder(filepath.Join(options.Home.HostState(options.Host), "sandbox", tier))
 }
 
 func (f folder) path(id string, names ...string) string {

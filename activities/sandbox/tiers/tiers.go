@@ -23,9 +23,10 @@ import (
 // dockerSeen, in the home, records that an engine has answered.
 var dockerSeen = filepath.Join("state", "sandbox", "docker-seen")
 
-// Options configures a Sandbox. Only Home is required; the rest is as in docker.Options.
+// Options configures a Sandbox. Only Home is required; the rest is as in docker.Options and local.Options.
 type Options struct {
 	Home        home.Dir
+	Host        string
 	IdleTimeout func() time.Duration
 	HostHome    func() string
 	Terminal    io.Writer
@@ -58,7 +59,7 @@ func New(options Options) (*Sandbox, error) {
 	containers := docker.New(docker.Options{
 		Home: id, Dir: options.Home, HostHome: options.HostHome, IdleTimeout: options.IdleTimeout, Terminal: options.Terminal, Logger: options.Logger,
 	})
-	here := local.Options{Home: options.Home, IdleTimeout: options.IdleTimeout, Logger: options.Logger}
+	here := local.Options{Home: options.Home, Host: options.Host, IdleTimeout: options.IdleTimeout, Logger: options.Logger}
 	return &Sandbox{home: options.Home, docker: containers, tiers: map[string]tier{
 		sandbox.TierDocker:      containers,
 		sandbox.TierBubblewrap:  local.Bubblewrap(here),

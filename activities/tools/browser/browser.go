@@ -29,6 +29,8 @@ type window struct {
 	scrubber *redact.Scrubber
 }
 
+func (window) HeldAs(run domain.Run) string { return tools.ConversationThing(run.ConversationID) }
+
 func (w window) OfferedTo(domain.Run) bool {
 	settings := w.settings()
 	if len(settings.AllowedDomains) == 0 {

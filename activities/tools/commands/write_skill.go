@@ -10,7 +10,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -42,11 +41,7 @@ type writeSkillInput struct {
 	Remove []string    `json:"remove,omitempty" jsonschema:"Files to delete"`
 }
 
-type skillWriter struct {
-	Options
-	// mu makes comparing the folder and replacing it one step.
-	mu sync.Mutex
-}
+type skillWriter struct{ Options }
 
 func (*skillWriter) Spec() domain.ToolSpec {
 	return tools.SpecFor[writeSkillInput](WriteSkill, "Create or change a skill, with all its files in one call. The user approves the diff.")
@@ -91,8 +86,12 @@ func (w *skillWriter) Describe(_ context.Context, run domain.Run, arguments json
 }
 
 func (w *skillWriter) Run(_ context.Context, call tools.Call) (tools.Result, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	// Comparing the folder and replacing it are one step.
+	unlock, err := w.Home.Exclusive("skills")
+	if err != nil {
+		return tools.Result{}, err
+	}
+	defer unlock()
 	staged, err := w.stage(call.Action.Arguments)
 	if err != nil {
 		return tools.Result{}, err

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -31,11 +30,7 @@ type writeInput struct {
 	Content string `json:"content" jsonschema:"The whole new content"`
 }
 
-type writer struct {
-	folders
-	// mu makes comparing the target and replacing it one step, so no write is lost to another.
-	mu sync.Mutex
-}
+type writer struct{ folders }
 
 func (*writer) Spec() domain.ToolSpec {
 	return tools.SpecFor[writeInput]("write_file", "Create a text file, or replace one whole.")
@@ -109,8 +104,12 @@ func (w *writer) apply(call tools.Call, wanted string, content func(before targe
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	// Comparing the target and replacing it are one step, so no write is lost to another.
+	unlock, err := w.home.Exclusive("files")
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	switch now, err := inspect(root, at); {
 	case err != nil:
 		return err

@@ -40,6 +40,14 @@ func (t tool) Spec() domain.ToolSpec {
 	return domain.ToolSpec{Name: t.known.Name, Description: t.known.Description, Schema: t.known.Schema}
 }
 
+// HeldAs sends all calls of a program to one copy of it, since it may keep state.
+func (t tool) HeldAs(domain.Run) string {
+	if t.known.Server.Command == "" {
+		return ""
+	}
+	return "mcp/" + t.known.Server.Name
+}
+
 func (tool) Retry() tools.Retry { return tools.OnceOnly }
 
 func (tool) RetryOf(action domain.Action) tools.Retry { return tools.RepeatableIfRead(action) }

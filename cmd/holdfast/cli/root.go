@@ -37,6 +37,7 @@ var commands = []func(*Globals) *cobra.Command{
 	sleepsCommand,
 	journalCommand,
 	policyCommand,
+	clusterCommand,
 	cronCommand,
 	deliveriesCommand,
 	channelsCommand,

@@ -16,6 +16,10 @@ const tokenFile = "token"
 
 // Announce tells the person who started the gateway what they need next.
 func (g *Gateway) Announce(ctx context.Context, out io.Writer, asJSON bool) {
+	if g.clustered() {
+		g.announceMember(ctx, out, asJSON)
+		return
+	}
 	model, unpriced := "none yet", ""
 	if chosen, err := catalog.Chat(g.currentConfig()); err == nil {
 		model, unpriced = chosen.Name(), usage.PriceWarning(g.currentConfig(), chosen.Name())

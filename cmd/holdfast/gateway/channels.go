@@ -17,7 +17,9 @@ func (g *Gateway) wireChannels(context.Context) error {
 	})
 	g.routes[hub.WebhookPattern] = g.channels
 	g.checks = append(g.checks, g.channels.Problems)
-	g.loops = append(g.loops, g.channels.Run)
+	if g.servesClients() {
+		g.loops = append(g.loops, g.channels.Run)
+	}
 	return g.tools.Add(message.Tool{Hub: g.channels})
 }
 

@@ -25,6 +25,7 @@ import (
 	"holdfast/db"
 	"holdfast/internal/bus"
 	"holdfast/internal/channels/hub"
+	"holdfast/internal/cluster"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
@@ -52,6 +53,8 @@ type Options struct {
 	ConfigFile      string
 	InstallPostgres bool
 	Version         string
+	// Role and HostID outrank cluster.role and cluster.host_id. Start settles both; a single process has no HostID.
+	Role, HostID string
 }
 
 // Gateway is a running Holdfast.
@@ -83,6 +86,10 @@ type Gateway struct {
 	// temporalPorts are those of the embedded server.
 	temporalPorts []int
 
+	// relay and hostWorker are nil in a single process, and hostWorker in a gateway too.
+	relay      *cluster.Relay
+	hostWorker worker.Worker
+
 	bus    *bus.Bus
 	intake *intake.Intake
 	hooks  *hooks.Caller
@@ -107,10 +114,14 @@ type Gateway struct {
 
 	// routes are further HTTP routes, by pattern.
 	routes map[string]http.Handler
+	// workerRoutes are those that a worker serves besides /health.
+	workerRoutes map[string]http.Handler
 	// checks report what is degraded.
 	checks []func(context.Context) []domain.Problem
 	// loops run from when everything is wired until Close.
 	loops []func(context.Context)
+	// upkeep holds the loops that one process runs for the whole cluster, and leading those that one gateway does.
+	upkeep, leading []func(context.Context)
 	// closers undo the start, last first.
 	closers []func() error
 	drain   func()
@@ -120,11 +131,12 @@ type Gateway struct {
 // Start returns once turns can run. The context bounds only the start.
 func Start(ctx context.Context, options Options) (*Gateway, error) {
 	g := &Gateway{Options: options, scrubber: new(redact.Scrubber), routes: map[string]http.Handler{}, failed: make(chan error, 1)}
+	g.workerRoutes = map[string]http.Handler{}
 	for _, stage := range []func(context.Context) error{
 		// What a person can get wrong comes first, so that they hear of it at once.
 		g.openHome, g.listen,
 		g.openDatabase, g.wireSignIn, g.wireJournal, g.connectTemporal,
-		g.wireCore, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireChannels, g.wireDelivery, g.wireWebhooks,
+		g.wireCore, g.wireCluster, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireChannels, g.wireDelivery, g.wireWebhooks,
 		g.wireWeb,
 		g.wireTeams,
 		g.wireConsole,
@@ -180,7 +192,23 @@ func (g *Gateway) fail(err error) {
 
 // every adds a loop that does work now and then at each interval.
 func (g *Gateway) every(interval time.Duration, what string, work func(context.Context) error) {
-	g.loops = append(g.loops, func(ctx context.Context) {
+	g.loops = append(g.loops, g.repeating(interval, what, work))
+}
+
+// everyOnce is every for work that one process does for the whole cluster.
+func (g *Gateway) everyOnce(interval time.Duration, what string, work func(context.Context) error) {
+	g.upkeep = append(g.upkeep, g.repeating(interval, what, work))
+}
+
+// everyOnWorkers is every for work on what only a worker has, such as sandboxes.
+func (g *Gateway) everyOnWorkers(interval time.Duration, what string, work func(context.Context) error) {
+	if g.works() {
+		g.every(interval, what, work)
+	}
+}
+
+func (g *Gateway) repeating(interval time.Duration, what string, work func(context.Context) error) func(context.Context) {
+	return func(ctx context.Context) {
 		for ticks := time.Tick(interval); ; {
 			if err := work(ctx); err != nil && ctx.Err() == nil {
 				g.logger.Warn("could not "+what, "error", err)
@@ -191,7 +219,7 @@ func (g *Gateway) every(interval time.Duration, what string, work func(context.C
 				return
 			}
 		}
-	})
+	}
 }
 
 func (g *Gateway) startLoops() {
@@ -199,6 +227,10 @@ func (g *Gateway) startLoops() {
 	var running sync.WaitGroup
 	for _, loop := range g.loops {
 		running.Go(func() { loop(ctx) })
+	}
+	running.Go(func() { g.alone(ctx, "upkeep", g.upkeep) })
+	if g.servesClients() {
+		running.Go(func() { g.alone(ctx, "leading gateway", g.leading) })
 	}
 	g.onClose(func() {
 		cancel()

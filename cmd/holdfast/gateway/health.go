@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/llm/catalog"
 )
@@ -24,6 +25,9 @@ func (g *Gateway) health(ctx context.Context) (bool, []domain.Problem) {
 	if _, err := g.temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
 		return false, append(problems, domain.Problem{Component: "temporal", Message: "Temporal is not answering."})
 	}
+	if g.clustered() && !g.relay.Listening() {
+		return false, append(problems, domain.Problem{Component: "cluster", Message: "This process does not hear the others."})
+	}
 	return true, problems
 }
 
@@ -35,9 +39,11 @@ func (g *Gateway) watchStartOnlySettings(context.Context) error {
 		// One that does not resolve is reported on its own.
 		token, _ := settings.Gateway.Token.Resolve()
 		database, _ := settings.Database.URL.Resolve()
+		server := settings.Temporal
+		server.APIKey = config.Secret{} // Each load makes a new one.
 		return map[string]any{
 			"gateway.token": token, "gateway.port": settings.Gateway.Port, "gateway.bind": settings.Gateway.Bind,
-			"database.url": database, "temporal": settings.Temporal, "log_level": settings.LogLevel,
+			"database.url": database, "temporal": server, "cluster": settings.Cluster, "log_level": settings.LogLevel,
 		}
 	}
 	inForce := read()

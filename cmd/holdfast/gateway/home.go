@@ -17,16 +17,15 @@ func (g *Gateway) openHome(context.Context) error {
 	if err := g.Home.Init(); err != nil {
 		return err
 	}
-	release, err := g.Home.Lock()
-	if err != nil {
-		return err
-	}
-	g.onClose(release)
+	var err error
 	if g.config, err = config.Watch(config.Options{Home: g.Home, File: g.ConfigFile, Environ: os.Environ()}); err != nil {
 		return err
 	}
+	if err := g.claimHome(); err != nil {
+		return err
+	}
 	g.scrubber.Add(keysInEnvironment()...)
-	log, err := logfile.Open(g.Home.Logs("holdfast.log"))
+	log, err := logfile.Open(g.logFile())
 	if err != nil {
 		return fmt.Errorf("open the log: %w", err)
 	}

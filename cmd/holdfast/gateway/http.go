@@ -42,6 +42,14 @@ func (g *Gateway) listen(ctx context.Context) (err error) {
 	}
 	g.scrubber.Add(g.token, g.localToken)
 	g.listening = settings
+	if g.clustered() {
+		// Processes that start together must not each make a certificate.
+		unlock, err := g.Home.Exclusive("certificate")
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
 	return g.secureListener()
 }
 
@@ -76,6 +84,10 @@ func (g *Gateway) URL() string {
 }
 
 func (g *Gateway) serveHTTP(context.Context) error {
+	if !g.servesClients() {
+		g.runServer(func(context.Context) error { return nil }, api.NewWorker(api.Options{Health: g.health, Routes: g.workerRoutes}))
+		return nil
+	}
 	ui, err := temporalui.New(temporalui.Options{Endpoint: g.endpoint, Expand: rest.Expand(g.store)})
 	if err != nil {
 		return err
@@ -84,9 +96,9 @@ func (g *Gateway) serveHTTP(context.Context) error {
 	sockets := openclaw.New(openclaw.Options{
 		Other: g.skynet(), Agents: g.agentRouter().List,
 		Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Config: g.currentConfig, Jobs: g.jobs, Version: g.Version, Logger: g.logger,
-		Skills: g.skills, Problems: g.problems, Scrubber: g.scrubber, LogFile: g.Home.Logs("holdfast.log"),
+		Skills: g.skills, Problems: g.problems, Scrubber: g.scrubber, LogFile: g.logFile(),
 	})
-	g.runServer(sockets, api.New(api.Options{
+	g.runServer(sockets.Shutdown, api.New(api.Options{
 		Auth: g.auth, Config: g.currentConfig, Gateway: sockets, TemporalUI: ui, Health: g.health, Routes: g.routes,
 		REST: rest.New(rest.Options{
 			Channels: g.channels, AddChannel: g.addChannel,
@@ -98,11 +110,14 @@ func (g *Gateway) serveHTTP(context.Context) error {
 			Accounts: g.accounts(),
 		}),
 	}))
+	if g.clustered() {
+		return nil // The leading gateway publishes its address.
+	}
 	g.closers = append(g.closers, g.Home.RemoveGateway)
 	return g.publishAddress()
 }
 
-func (g *Gateway) runServer(sockets *openclaw.Server, handler http.Handler) {
+func (g *Gateway) runServer(closeSockets func(context.Context) error, handler http.Handler) {
 	requests, endRequests := context.WithCancel(context.Background())
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -119,7 +134,7 @@ func (g *Gateway) runServer(sockets *openclaw.Server, handler http.Handler) {
 		ctx, cancel := context.WithTimeout(context.Background(), closeConnectionsWithin)
 		defer cancel()
 		// Clients that do not leave in time are cut off, and reconnect as after a crash.
-		_ = sockets.Shutdown(ctx)
+		_ = closeSockets(ctx)
 		endRequests()
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close()

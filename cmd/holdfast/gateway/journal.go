@@ -28,8 +28,8 @@ func (g *Gateway) wireJournal(context.Context) (err error) {
 		}
 		return nil
 	})
-	g.every(g.currentConfig().Journal.CheckpointEvery.Std(), "sign the journal", checkpoint)
-	g.every(time.Hour, "erase old history", func(ctx context.Context) error {
+	g.everyOnce(g.currentConfig().Journal.CheckpointEvery.Std(), "sign the journal", checkpoint)
+	g.everyOnce(time.Hour, "erase old history", func(ctx context.Context) error {
 		return g.journal.Retain(ctx, g.currentConfig().Sessions.HistoryRetentionDays)
 	})
 	g.onClose(func() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"time"
@@ -50,11 +51,11 @@ func (g *Gateway) wireNetwork(tiers sandbox.Sandbox, secrets func(context.Contex
 		}
 	}
 	boxes := network.New(network.Options{
-		Inner: tiers, Store: g.store, Dir: g.Home.State("network"), Key: key, Executable: executable,
+		Inner: tiers, Store: g.store, Dir: filepath.Join(g.Home.HostState(g.HostID), "network"), Key: key, Executable: executable,
 		Dialer: g.dialer(), Secrets: secrets, Logger: g.logger,
 	})
 	g.onClose(boxes.Close)
-	g.every(time.Minute, "look after the sandboxes' sockets", boxes.Upkeep)
+	g.everyOnWorkers(time.Minute, "look after the sandboxes' sockets", boxes.Upkeep)
 	return boxes, &commands.Network{Store: g.store, InUse: boxes.InUse}, nil
 }
 

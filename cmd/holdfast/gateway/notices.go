@@ -17,7 +17,7 @@ const lookForProblemsEvery = 2 * time.Second
 func (g *Gateway) wireNotices(ctx context.Context) error {
 	known := g.problems(ctx)
 	var lastSeen []domain.Problem
-	g.every(lookForProblemsEvery, "report a problem", func(ctx context.Context) error {
+	g.leading = append(g.leading, g.repeating(lookForProblemsEvery, "report a problem", func(ctx context.Context) error {
 		current := g.problems(ctx)
 		known = slices.DeleteFunc(known, func(problem domain.Problem) bool { return !slices.Contains(current, problem) })
 		for _, problem := range current {
@@ -37,6 +37,6 @@ func (g *Gateway) wireNotices(ctx context.Context) error {
 		}
 		lastSeen = current
 		return nil
-	})
+	}))
 	return nil
 }

@@ -26,7 +26,7 @@ const ruleAutorun = "host-would-run"
 
 func (g *Gateway) openSandbox() (_ *tiers.Sandbox, err error) {
 	g.tiers, err = tiers.New(tiers.Options{
-		Home: g.Home, Logger: g.logger, Terminal: g.scrubber.Writer(os.Stderr),
+		Home: g.Home, Host: g.HostID, Logger: g.logger, Terminal: g.scrubber.Writer(os.Stderr),
 		HostHome:    func() string { return g.currentConfig().Sandbox.HostHome },
 		IdleTimeout: func() time.Duration { return time.Duration(g.currentConfig().Sandbox.IdleTimeoutMinutes) * time.Minute },
 	})
@@ -34,7 +34,7 @@ func (g *Gateway) openSandbox() (_ *tiers.Sandbox, err error) {
 		return nil, err
 	}
 	g.onClose(g.tiers.Close)
-	g.every(time.Minute, "remove idle sandboxes", g.tiers.Reap)
+	g.everyOnWorkers(time.Minute, "remove idle sandboxes", g.tiers.Reap)
 	g.checks = append(g.checks, func(context.Context) []domain.Problem { return folders.Problems(g.Home, g.currentConfig()) })
 	return g.tiers, nil
 }
@@ -42,7 +42,7 @@ func (g *Gateway) openSandbox() (_ *tiers.Sandbox, err error) {
 // checkHostHome stops the start if sandbox.host_home leads to another folder.
 // An engine that is away for now does not: commands will say so.
 func (g *Gateway) checkHostHome(ctx context.Context) error {
-	if g.currentConfig().Sandbox.HostHome == "" {
+	if g.currentConfig().Sandbox.HostHome == "" || !g.works() {
 		return nil
 	}
 	box := commands.Options{Config: g.currentConfig, Skills: g.skills}.Confinement("")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"holdfast/db"
+	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/postgres"
 	"holdfast/internal/temporal"
@@ -48,7 +49,10 @@ func (g *Gateway) startPostgres(ctx context.Context) error {
 
 func (g *Gateway) connectTemporal(ctx context.Context) (err error) {
 	settings := g.currentConfig().Temporal
-	g.endpoint.Address, g.ownsTemporal = settings.Address, settings.Address == ""
+	g.ownsTemporal = settings.Address == ""
+	if g.endpoint, err = g.outsideTemporal(settings); err != nil {
+		return err
+	}
 	if g.ownsTemporal {
 		server, err := embedded.Start(ctx, embedded.Options{DatabaseURL: g.databaseURL, LogFile: g.Home.Logs("temporal.log")})
 		if err != nil {
@@ -58,9 +62,29 @@ func (g *Gateway) connectTemporal(ctx context.Context) (err error) {
 		g.temporalPorts = server.Ports()
 	}
 	g.endpoint.Namespace = cmp.Or(settings.Namespace, temporal.DefaultNamespace)
-	if g.temporal, err = temporal.Dial(ctx, g.endpoint, temporal.Options{Logger: g.logger}); err != nil {
+	if g.temporal, err = temporal.Dial(ctx, g.endpoint, temporal.Options{Identity: g.memberName(), Logger: g.logger}); err != nil {
 		return err
 	}
 	g.onClose(g.temporal.Close)
 	return temporal.EnsureNamespace(ctx, g.temporal, g.endpoint.Namespace, domain.SearchAttributes)
+}
+
+func (g *Gateway) outsideTemporal(settings config.Temporal) (endpoint temporal.Endpoint, err error) {
+	if endpoint.Address = settings.Address; !settings.Secured() {
+		return endpoint, nil
+	}
+	if settings.APIKey.IsSet() {
+		if _, err := settings.APIKey.Resolve(); err != nil {
+			return endpoint, fmt.Errorf("temporal.api_key: %w", err)
+		}
+		endpoint.APIKey = settings.APIKey.Resolve
+	}
+	files := temporal.TLSFiles{CA: settings.TLS.CA, Cert: settings.TLS.Cert, Key: settings.TLS.Key, ServerName: settings.TLS.ServerName}
+	for _, path := range []*string{&files.CA, &files.Cert, &files.Key} {
+		if *path != "" {
+			*path = g.inHome(*path)
+		}
+	}
+	endpoint.TLS, err = files.Load()
+	return endpoint, err
 }

@@ -29,8 +29,8 @@ func (g *Gateway) wireSkills(context.Context) error {
 		return nil
 	})
 	surveys := &survey.Keeper{Boxes: g.tiers, Skills: g.skills, Config: g.currentConfig}
-	g.every(2*time.Second, "look for the programs that skills need", surveys.Update)
-	g.every(time.Hour, "remove old copies of skills", func(context.Context) error {
+	g.everyOnWorkers(2*time.Second, "look for the programs that skills need", surveys.Update)
+	g.everyOnce(time.Hour, "remove old copies of skills", func(context.Context) error {
 		return errors.Join(check.Trust.Collect(time.Now()), install.CollectDrafts(g.Home))
 	})
 	return nil

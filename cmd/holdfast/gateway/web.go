@@ -19,7 +19,7 @@ func (g *Gateway) wireWeb(context.Context) error {
 	})
 	g.onClose(pool.Close)
 	g.journal.OnPurge(pool.Forget)
-	g.every(30*time.Second, "look after the browsers", pool.Upkeep)
+	g.everyOnWorkers(30*time.Second, "look after the browsers", pool.Upkeep)
 	g.checks = append(g.checks, func(context.Context) []domain.Problem {
 		if len(settings().AllowedDomains) == 0 {
 			return nil

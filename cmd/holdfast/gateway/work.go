@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/worker"
@@ -32,23 +33,28 @@ const (
 
 func (g *Gateway) wireCore(context.Context) error {
 	g.bus = bus.New()
+	g.openRelay()
 	g.store.OnCommit(func(commit db.Commit) { g.bus.Publish(commit.Events...) })
 	g.intake = intake.New(g.store, g.bus)
-	dispatch := queue.New(queue.Options{Store: g.store, Client: g.temporal, Namespace: g.endpoint.Namespace, Logger: g.logger, SoleWorker: g.ownsTemporal})
-	g.loops = append(g.loops, dispatch.Run)
+	dispatch := queue.New(queue.Options{Store: g.store, Client: g.temporal, Namespace: g.endpoint.Namespace, Logger: g.logger, SoleWorker: g.ownsTemporal, SweepsElsewhere: true})
+	g.loops, g.upkeep = append(g.loops, dispatch.Run), append(g.upkeep, dispatch.Sweep)
 	g.skills = skills.NewRegistry(g.Home.Path("skills"))
 	g.tools = new(tools.Registry)
 
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
-	g.worker = worker.New(g.temporal, domain.TaskQueue, worker.Options{
+	g.worker = worker.New(g.temporal, domain.TaskQueue, g.workerOptions())
+	workflows.Register(g.worker)
+	g.host = activities.Host{Worker: g.worker, Store: g.store, Bus: g.bus, Scrubber: g.scrubber, Logger: g.logger}
+	return nil
+}
+
+func (g *Gateway) workerOptions() worker.Options {
+	return worker.Options{
 		WorkerStopTimeout: drainTime,
 		// The default of one second takes a busy machine for a deadlock.
 		DeadlockDetectionTimeout: 10 * time.Second,
 		OnFatalError:             func(err error) { g.fail(fmt.Errorf("the worker stopped: %w", err)) },
-	})
-	workflows.Register(g.worker)
-	g.host = activities.Host{Worker: g.worker, Store: g.store, Bus: g.bus, Scrubber: g.scrubber, Logger: g.logger}
-	return nil
+	}
 }
 
 func (g *Gateway) wireTurn(context.Context) error {
@@ -88,11 +94,27 @@ func (g *Gateway) wireTurn(context.Context) error {
 	)...)
 }
 
-func (g *Gateway) startWork(context.Context) error {
-	if err := g.worker.Start(); err != nil {
-		return fmt.Errorf("start the worker: %w", err)
+func (g *Gateway) startWork(ctx context.Context) error {
+	if err := g.joinCluster(ctx); err != nil {
+		return err
 	}
-	g.drain = g.worker.Stop
+	var started []worker.Worker
+	g.drain = func() {
+		var stopping sync.WaitGroup
+		for _, polling := range started {
+			stopping.Go(polling.Stop)
+		}
+		stopping.Wait()
+	}
+	for _, polling := range []worker.Worker{g.worker, g.hostWorker} {
+		if polling == nil || !g.works() {
+			continue
+		}
+		if err := polling.Start(); err != nil {
+			return fmt.Errorf("start the worker: %w", err)
+		}
+		started = append(started, polling)
+	}
 	g.startLoops()
 	return nil
 }

@@ -15,12 +15,17 @@ const (
 	lockIdleLimit = "30s"
 )
 
-// HoldChannel runs work while this process alone has the channel, and ends its context if the lock is lost.
-// Until it gets the lock it calls waiting every two seconds. The lock has a connection of its own.
+// HoldChannel is Hold for a chat channel's connection.
 func (s *Store) HoldChannel(ctx context.Context, channel string, waiting func(), work func(context.Context)) error {
+	return s.Hold(ctx, "channel/"+channel, waiting, work)
+}
+
+// Hold runs work while this process alone has the name, and ends its context if the lock is lost.
+// Until it gets the lock it calls waiting every two seconds. The lock has a connection of its own.
+func (s *Store) Hold(ctx context.Context, name string, waiting func(), work func(context.Context)) error {
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {
-		return fmt.Errorf("connect for the lock on %s: %w", channel, err)
+		return fmt.Errorf("connect for the lock on %s: %w", name, err)
 	}
 	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
 	// PostgreSQL 13 lacks the setting, and relies on TCP to notice.
@@ -28,8 +33,8 @@ func (s *Store) HoldChannel(ctx context.Context, channel string, waiting func(),
 	ticks := time.Tick(lockCheckEvery)
 	for {
 		var held bool
-		if err := conn.QueryRow(ctx, "SELECT pg_try_advisory_lock(hashtextextended($1, 0))", "channel/"+channel).Scan(&held); err != nil {
-			return fmt.Errorf("take the lock on %s: %w", channel, err)
+		if err := conn.QueryRow(ctx, "SELECT pg_try_advisory_lock(hashtextextended($1, 0))", name).Scan(&held); err != nil {
+			return fmt.Errorf("take the lock on %s: %w", name, err)
 		}
 		if held {
 			break
@@ -60,7 +65,7 @@ func (s *Store) HoldChannel(ctx context.Context, channel string, waiting func(),
 		bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockCheckWithin)
 		err := conn.Ping(bounded)
 		if cancel(); err != nil {
-			return fmt.Errorf("keep the lock on %s: %w", channel, err)
+			return fmt.Errorf("keep the lock on %s: %w", name, err)
 		}
 	}
 }
