@@ -15,6 +15,10 @@ type Channels struct {
 	Telegram *Telegram `yaml:"telegram"`
 	Email    *Email    `yaml:"email"`
 	Matrix   *Matrix   `yaml:"matrix"`
+	Slack    *Slack    `yaml:"slack"`
+	Discord  *Discord  `yaml:"discord"`
+	WhatsApp *WhatsApp `yaml:"whatsapp"`
+	IMessage *IMessage `yaml:"imessage"`
 
 	Transcription *Transcription `yaml:"transcription"`
 	Cron          Cron           `yaml:"cron"`

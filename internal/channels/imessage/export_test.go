@@ -1,0 +1,4 @@
+package imessage
+
+// TextIn is for the tests.
+var TextIn = textIn

@@ -1,0 +1,91 @@
+package whatsapp_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"holdfast/internal/channels"
+	"holdfast/internal/channels/channeltest"
+	"holdfast/internal/channels/whatsapp"
+	"holdfast/internal/postgres/pgtest"
+)
+
+func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+
+func TestContract(t *testing.T) {
+	t.Parallel()
+	channeltest.Run(t, whatsapp.Kind, func(t *testing.T) channeltest.Service { return start(t) })
+}
+
+func TestSplitting(t *testing.T) {
+	t.Parallel()
+	channeltest.SplitsWithin(t, whatsapp.Format, fits)
+}
+
+func probe(t *testing.T, more string) (*fake, *channeltest.Probe, http.HandlerFunc) {
+	f := start(t)
+	p := channeltest.NewProbe(t, whatsapp.Kind, f.section(token, more))
+	hook := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.Adapter.(channels.Webhook).ServeWebhook(w, r, p) })
+	server := httptest.NewServer(hook)
+	t.Cleanup(server.Close)
+	f.PostTo(server.URL)
+	return f, p, hook
+}
+
+func TestTheWebhookIsVerified(t *testing.T) {
+	t.Parallel()
+	_, _, hook := probe(t, "")
+	asked := func(token string) map[string][]string {
+		return map[string][]string{"hub.mode": {"subscribe"}, "hub.verify_token": {token}, "hub.challenge": {"1158201444"}}
+	}
+	require.HTTPBodyContains(t, hook, http.MethodGet, "/", asked(verifyToken), "1158201444")
+	require.HTTPStatusCode(t, hook, http.MethodGet, "/", asked("other"), http.StatusForbidden)
+}
+
+func TestOnlySignedPostsThatTheInboxHasAreAcknowledged(t *testing.T) {
+	t.Parallel()
+	f, p, _ := probe(t, "")
+	require.Equal(t, http.StatusUnauthorized, f.deliver(f.message(person, time.Now(), "text", object{"body": "unsigned"}), "other"))
+	_, err := p.Check(t.Context())
+	require.ErrorContains(t, err, "channels.whatsapp.app_secret")
+	require.Equal(t, http.StatusRequestEntityTooLarge, f.deliver(make([]byte, 3<<20+1), secret))
+	require.Equal(t, http.StatusBadRequest, f.deliver([]byte("{"), secret))
+	require.Equal(t, http.StatusOK, f.deliver(notice("778", "messages", object{"from": person, "text": object{"body": "to another number"}}), secret))
+
+	body := notice(numberID, "messages", object{"id": "1", "from": person, "text": object{"body": "/approve"}, "context": object{"forwarded": true}})
+	p.Broken.Store(true)
+	require.Equal(t, http.StatusServiceUnavailable, f.deliver(body, secret))
+	p.Broken.Store(false)
+	require.Equal(t, http.StatusOK, f.deliver(body, secret))
+	got := p.Next()
+	require.Equal(t, []string{"", "/approve"}, []string{got.Text, got.Quoted})
+
+	f.deliver(notice(numberID, "statuses", object{"recipient_id": person, "errors": []object{{"code": 131026, "title": "Undeliverable"}}}), secret)
+	_, err = p.Check(t.Context())
+	require.ErrorContains(t, err, "Undeliverable (131026)")
+}
+
+func TestAMessageWaitsForTheWindow(t *testing.T) {
+	t.Parallel()
+	f, p, _ := probe(t, ", template: news_waiting")
+	f.deliver(f.message(person, time.Now().Add(-25*time.Hour), "text", object{"body": "yesterday"}), secret)
+	chat := channels.Chat{User: "+" + person}
+	for range 2 {
+		_, err := p.Tell(chat, "key", "The report.")
+		var refused *channels.Error
+		require.ErrorAs(t, err, &refused)
+		require.False(t, refused.Permanent)
+		require.Contains(t, refused.Reason, "24 hours")
+	}
+	f.Say("go on")
+	_, err := p.Tell(chat, "key", "The report.")
+	require.NoError(t, err)
+	seen := f.Seen()
+	require.Len(t, seen, 2)
+	require.Equal(t, []string{"news_waiting", "The report."}, []string{seen[0].Text, seen[1].Text})
+}
