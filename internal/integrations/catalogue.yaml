@@ -20,6 +20,51 @@
       config: {channels.telegram.enabled: true, channels.telegram.bot_token: "${bot_token}", channels.telegram.base_url: "${base_url}"}
       test: telegram
       next: Write to the bot, then give the code that it answers with to `holdfast channels approve`.
+    - name: slack
+      title: Slack
+      summary: Talk to the agent through an app in your workspace
+      docs: docs/channels/slack.md
+      inputs:
+        - {name: bot_token, prompt: "The bot token, which starts with xoxb-", secret: true}
+        - {name: app_token, prompt: "The app-level token, which starts with xapp-", secret: true}
+      config: {channels.slack.enabled: true, channels.slack.bot_token: "${bot_token}", channels.slack.app_token: "${app_token}"}
+      test: slack
+      next: Write to the app, then give the code that it answers with to `holdfast channels approve`.
+    - name: discord
+      title: Discord
+      summary: Talk to the agent through a bot
+      docs: docs/channels/discord.md
+      inputs:
+        - {name: bot_token, prompt: The token from the application's Bot page, secret: true}
+      config: {channels.discord.enabled: true, channels.discord.bot_token: "${bot_token}"}
+      test: discord
+      next: Write to the bot, then give the code that it answers with to `holdfast channels approve`.
+    - name: whatsapp
+      title: WhatsApp
+      summary: Talk to the agent at a business number
+      docs: docs/channels/whatsapp.md
+      inputs:
+        - {name: phone_number_id, prompt: The Phone number ID}
+        - {name: access_token, prompt: A system user's token, secret: true}
+        - {name: app_secret, prompt: The App secret, secret: true}
+        - {name: verify_token, prompt: A verify token that you make up, secret: true}
+      config:
+        channels.whatsapp.enabled: true
+        channels.whatsapp.phone_number_id: ${phone_number_id}
+        channels.whatsapp.access_token: ${access_token}
+        channels.whatsapp.app_secret: ${app_secret}
+        channels.whatsapp.verify_token: ${verify_token}
+      test: whatsapp
+      next: Give Meta the public address of /channels/whatsapp/webhook with the verify token, and subscribe to messages.
+    - name: imessage
+      title: iMessage
+      summary: Talk to the agent through Messages on this Mac
+      docs: docs/channels/imessage.md
+      inputs:
+        - {name: senders, prompt: "The numbers or addresses that may write to it, with commas between them", list: true}
+      config: {channels.imessage.enabled: true, channels.imessage.allowed_users: "${senders}"}
+      test: imessage
+      next: Write to the Mac's account, and let Holdfast control Messages when macOS asks.
     - name: email
       title: Email
       summary: Write to the agent at a mailbox of its own
