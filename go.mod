@@ -52,8 +52,14 @@ require (
 	golang.org/x/time v0.16.0
 	google.golang.org/grpc v1.83.2
 	google.golang.org/protobuf v1.36.12
+	maunium.net/go/mautrix v0.29.0
 	mvdan.cc/sh/v3 v3.12.0
 	pgregory.net/rapid v1.2.0
+)
+
+require (
+	github.com/tidwall/sjson v1.2.5 // indirect
+	go.mau.fi/util v0.9.11 // indirect
 )
 
 require (

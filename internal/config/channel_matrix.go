@@ -1,12 +1,22 @@
 package config
 
-import "holdfast/internal/domain"
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"holdfast/internal/domain"
+)
 
 // Matrix is an account on a Matrix homeserver.
 type Matrix struct {
-	Enabled     bool   `yaml:"enabled"`
-	Homeserver  string `yaml:"homeserver"`
-	UserID      string `yaml:"user_id"`
+	Enabled    bool   `yaml:"enabled"`
+	Homeserver string `yaml:"homeserver"`
+	UserID     string `yaml:"user_id"`
+	// Password is used only if there is no AccessToken.
+	Password    Secret `yaml:"password"`
 	AccessToken Secret `yaml:"access_token"`
 	DeviceName  string `yaml:"device_name"`
 	Chat        `yaml:",inline"`
@@ -22,6 +32,21 @@ func (m *Matrix) check(c checker) {
 	c.httpURL("homeserver", &m.Homeserver)
 }
 
-func (*Matrix) problems() []domain.Problem {
-	return notInThisVersion("channels.matrix", "the account does not answer")
+var matrixUser = regexp.MustCompile(`^@[^:\s]+:\S+$`)
+
+func (m *Matrix) problems() (problems []domain.Problem) {
+	report := func(format, value string) {
+		problems = append(problems, domain.Problem{Component: "channels.matrix", Message: fmt.Sprintf(format, domain.Clip(value, 80))})
+	}
+	for _, sender := range slices.Concat(m.AllowedUsers, slices.Sorted(maps.Keys(m.Accounts))) {
+		if !matrixUser.MatchString(strings.TrimSpace(sender)) {
+			report("%q lets nobody in: give the whole id, as in \"@me:example.com\".", sender)
+		}
+	}
+	for _, room := range m.AllowedRooms {
+		if !strings.HasPrefix(room, "!") {
+			report("allowed_rooms has %q, which matches no room: an alias can change hands, so give the room's id, which starts with \"!\".", room)
+		}
+	}
+	return problems
 }

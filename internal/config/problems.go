@@ -40,14 +40,6 @@ func (c *Config) Problems() []domain.Problem {
 	return problems
 }
 
-// notInThisVersion reports a part whose keys are known, but which nothing acts on.
-func notInThisVersion(component, consequence string) []domain.Problem {
-	return []domain.Problem{{
-		Component: component,
-		Message:   fmt.Sprintf("%s is not part of this version, so %s. Remove it from the config to clear this notice.", component, consequence),
-	}}
-}
-
 // SecretValues returns the value of every secret that resolves, in parts that
 // are switched off too, and every password inside a URL. It is for scrubbing logs.
 func (c *Config) SecretValues() []string {

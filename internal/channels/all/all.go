@@ -6,6 +6,7 @@ import (
 	"holdfast/internal/channels/discord"
 	"holdfast/internal/channels/email"
 	"holdfast/internal/channels/imessage"
+	"holdfast/internal/channels/matrix"
 	"holdfast/internal/channels/slack"
 	"holdfast/internal/channels/telegram"
 	"holdfast/internal/channels/whatsapp"
@@ -14,6 +15,7 @@ import (
 // Kinds has a line for each adapter.
 var Kinds = []channels.Kind{
 	telegram.Kind,
+	matrix.Kind,
 	email.Kind,
 	slack.Kind,
 	discord.Kind,
