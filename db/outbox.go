@@ -18,6 +18,8 @@ type Start struct {
 	// Wake sends the workflow domain.SignalWake, and starts it if none with the
 	// id is open. Without it, an id is started once and never again.
 	Wake bool
+	// Again starts an id whose last workflow has ended, without a signal. The outbox does not keep it.
+	Again bool
 
 	row int64
 }

@@ -11,7 +11,7 @@ import (
 	"holdfast/internal/domain"
 )
 
-// Registry is a worker, or a replayer in tests.
+// Registry is a worker, or a replayer.
 type Registry interface {
 	RegisterWorkflowWithOptions(fn any, options workflow.RegisterOptions)
 }
@@ -28,6 +28,9 @@ func Register(registry Registry) {
 	registry.RegisterWorkflowWithOptions(Alarm, workflow.RegisterOptions{Name: domain.WorkflowAlarm})
 	registry.RegisterWorkflowWithOptions(Hook, workflow.RegisterOptions{Name: domain.WorkflowHook})
 }
+
+// RegisterForReplay is Register for a replayer.
+func RegisterForReplay(replayer worker.WorkflowReplayer) { Register(replayer) }
 
 // activityOptions retries quickly at first, and then for about an hour, which
 // rides out a database outage. Activities end other failures much sooner.

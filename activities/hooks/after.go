@@ -55,7 +55,7 @@ func (e *Engine) runAfterHook(ctx context.Context, in domain.HookInput) (domain.
 		// Waiting here would hold a worker's slot that a turn may need.
 		return domain.HookProgress{}, temporal.NewApplicationError("other hooks are running", "Busy")
 	}
-	key := fmt.Sprintf("%d_%s", in.Seq, in.Hook)
+	key := keyOf(in)
 	earlier, found, err := db.Lookup[domain.HookOutcome](ctx, e.store.Reader, in.Run, domain.StepHookOutcome, key)
 	if err != nil || found {
 		return domain.HookProgress{Action: earlier.Data.Action}, err
@@ -66,6 +66,14 @@ func (e *Engine) runAfterHook(ctx context.Context, in domain.HookInput) (domain.
 	}
 	outcome, _, err = recordOnce(ctx, e.store, in.Run, domain.StepHookOutcome, key, outcome)
 	return domain.HookProgress{Action: outcome.Action}, err
+}
+
+func keyOf(in domain.HookInput) string { return fmt.Sprintf("%d_%s", in.Seq, in.Hook) }
+
+// Abandon records that an after hook's workflow was stopped, unless the hook has an outcome.
+func (e *Engine) Abandon(ctx context.Context, in domain.HookInput) error {
+	_, _, err := recordOnce(ctx, e.store, in.Run, domain.StepHookOutcome, keyOf(in), e.caller.Missed(in, "its workflow was stopped in the Temporal UI"))
+	return err
 }
 
 func (e *Engine) tell(ctx context.Context, in domain.HookInput, key string) (outcome domain.HookOutcome, again bool, err error) {

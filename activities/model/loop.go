@@ -1,10 +1,7 @@
 package model
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -62,20 +59,7 @@ func exchangesOf(run domain.RunID, entries []domain.Entry) (all []exchange) {
 }
 
 func (e exchange) repeats(other exchange) bool {
-	return slices.Equal(e.results, other.results) && slices.EqualFunc(e.calls, other.calls, func(a, b domain.ToolCall) bool {
-		return a.Name == b.Name && a.Malformed == b.Malformed && canonical(a.Arguments) == canonical(b.Arguments)
-	})
-}
-
-// canonical is the same whatever the order of keys and the spacing.
-func canonical(arguments json.RawMessage) string {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(arguments))
-	decoder.UseNumber()
-	if decoder.Decode(&value) != nil {
-		return string(arguments)
-	}
-	return fmt.Sprintf("%#v", value)
+	return slices.Equal(e.results, other.results) && slices.EqualFunc(e.calls, other.calls, domain.ToolCall.Same)
 }
 
 // findLoop looks for a cycle that the turn ends in, and that has taken at least limit calls. laps is 0 for none.

@@ -38,6 +38,7 @@ var declared = map[audience][]string{
 		"list-jobs", "create-job", "get-job", "edit-job", "remove-job", "pause-job", "resume-job", "run-job", "list-firings", "preview-schedule",
 		"list-background-jobs", "get-background-job", "kill-background-job", "resend-delivery", "explain-calls",
 		"list-sleeps", "cancel-sleep", "create-space", "list-spaces", "get-space", "cancel-space", "post-to-space",
+		"replay-run", "fork-run", "list-forks",
 		"list-secrets", "set-secret", "remove-secret",
 	},
 	admins: {
@@ -46,6 +47,7 @@ var declared = map[audience][]string{
 		"list-accounts", "set-account", "remove-account", "test-account", "begin-account-sign-in", "finish-account-sign-in",
 		"list-webhooks", "add-webhook", "remove-webhook", "test-webhook", "list-webhook-deliveries", "replay-webhook",
 		"list-channels", "add-channel", "check-channels", "list-channel-pairings", "approve-channel-pairing", "reject-channel-pairing",
+		"backtest-rules",
 		"list-models", "test-models", "set-up-provider",
 		"list-mcp-servers", "add-mcp-server", "get-mcp-server", "remove-mcp-server", "restart-mcp-server", "set-mcp-read-only", "accept-mcp-tools",
 		"begin-mcp-login", "finish-mcp-login", "mcp-logout", "list-integrations", "get-integration", "add-integration",

@@ -47,6 +47,7 @@ const (
 var routes = []func(*server){
 	(*server).runRoutes,
 	(*server).timelineRoutes,
+	(*server).forkRoutes,
 	(*server).eventRoutes,
 	(*server).activityRoutes,
 	(*server).chatRoutes,
@@ -116,6 +117,7 @@ type Options struct {
 	Policies func() domain.Policies
 	// Guard lists and explains the rules.
 	Guard Guard
+	Past  Past
 	// Sandbox serves the tier in use and the granted folders.
 	Sandbox Sandbox
 	// Skills returns every skill, loadable or not.

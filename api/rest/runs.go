@@ -30,7 +30,7 @@ func (s *server) runRoutes() {
 func runOf(run domain.Run) client.Run {
 	return client.Run{
 		ID: run.ID, Conversation: run.Conversation, Kind: run.Kind, Origin: run.Origin, Source: run.Source,
-		State: run.State, Reply: run.Reply, Error: run.Error, WorkflowID: run.WorkflowID(),
+		State: run.State, Reply: run.Reply, Error: run.Error, WorkflowID: run.WorkflowID(), Fork: run.ForkedFrom(),
 		CreatedAt: run.CreatedAt, StartedAt: run.StartedAt, EndedAt: run.EndedAt,
 	}
 }

@@ -75,7 +75,11 @@ func (s *server) getTimeline(ctx context.Context, who domain.Principal, in *runI
 			return line, err
 		}
 		for _, step := range steps {
-			line.Entries, before = append(line.Entries, entryOf(step, before)), step.At
+			entry := entryOf(step, before)
+			if fork := run.ForkedFrom(); fork != nil && entry.ModelStep > 0 && entry.ModelStep < fork.At {
+				entry.Reused, entry.DurationMs = true, 0
+			}
+			line.Entries, before = append(line.Entries, entry), step.At
 		}
 		full = len(steps) == tapeBatch
 	}
@@ -124,7 +128,7 @@ func entryOf(step domain.Step, before time.Time) client.TimelineEntry {
 		}
 	case domain.StepToolResult:
 		result, _ := domain.DataOf[domain.ToolResult](step)
-		entry.Failed = result.Message.IsError
+		entry.Failed, entry.Reused = result.Message.IsError, result.Reused()
 	case domain.StepFailed:
 		entry.Failed = true
 	default:
@@ -140,7 +144,7 @@ func attribute(entries []client.TimelineEntry, charge db.Charge) {
 	i := -1
 	if charge.Purpose == usage.PurposeChat {
 		i = slices.IndexFunc(entries, func(entry client.TimelineEntry) bool {
-			return entry.Type == domain.StepModelReply && entry.Usage == nil && entry.At.Sub(charge.At).Abs() < clockSlack
+			return entry.Type == domain.StepModelReply && entry.Usage == nil && !entry.Reused && entry.At.Sub(charge.At).Abs() < clockSlack
 		})
 	}
 	if i < 0 {

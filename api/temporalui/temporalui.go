@@ -1,4 +1,4 @@
-// Package temporalui serves Temporal's web UI, read-only, as a handler on our
+// Package temporalui serves Temporal's web UI as a handler on our
 // own port. It checks nobody's identity: mount it behind an admin's sign-in.
 package temporalui
 
@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path"
-	"strings"
 	"sync"
 
 	"github.com/labstack/echo/v4"
@@ -18,10 +16,8 @@ import (
 	"github.com/temporalio/ui-server/v2/server/route"
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/status"
 
 	"holdfast/internal/temporal"
 )
@@ -42,6 +38,8 @@ type Options struct {
 	// Expand returns the JSON to show in place of a payload, or its input for
 	// a payload that it does not know. Nil shows payloads as they are stored.
 	Expand func(r *http.Request, payloadJSON []byte) ([]byte, error)
+	// Changed hears of each cancel, terminate and reset. Nil makes the UI read-only.
+	Changed func(context.Context, Change)
 }
 
 // Handler is the UI. It is safe for concurrent use.
@@ -62,7 +60,7 @@ func New(options Options) (*Handler, error) {
 	}
 	conn, err := grpc.NewClient(options.Endpoint.Address, append(options.Endpoint.SignIn(),
 		grpc.WithTransportCredentials(security),
-		grpc.WithUnaryInterceptor(readOnly),
+		grpc.WithUnaryInterceptor(options.intercept),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxResponseBytes)),
 	)...)
 	if err != nil {
@@ -89,7 +87,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) Close() error { return h.conn.Close() }
 
 func newRoutes(options Options, conn *grpc.ClientConn) (http.Handler, error) {
-	upstream, err := newUpstream(options.Endpoint.Namespace, conn)
+	upstream, err := newUpstream(options, conn)
 	if err != nil {
 		return nil, err
 	}
@@ -111,12 +109,15 @@ func newRoutes(options Options, conn *grpc.ClientConn) (http.Handler, error) {
 
 // newUpstream assembles the parts of ui-server that we use. Its own server
 // would open a port, and its own route table asks GitHub for new releases.
-func newUpstream(namespace string, conn *grpc.ClientConn) (http.Handler, error) {
+func newUpstream(options Options, conn *grpc.ClientConn) (http.Handler, error) {
 	settings, err := config.NewConfigProviderWithRefresh(&config.Config{
-		DefaultNamespace:    namespace,
-		DisableWriteActions: true,
+		DefaultNamespace:    options.Endpoint.Namespace,
+		DisableWriteActions: options.Changed == nil,
 		DisableNewsFetch:    true,
 		Codec:               config.Codec{Endpoint: prefix + "/codec"},
+
+		WorkflowSignalDisabled: true, WorkflowUpdateDisabled: true, WorkflowPauseDisabled: true,
+		BatchActionsDisabled: true, StartWorkflowDisabled: true, ActivityCommandsDisabled: true,
 	})
 	if err != nil {
 		return nil, err
@@ -136,16 +137,4 @@ func newUpstream(namespace string, conn *grpc.ClientConn) (http.Handler, error) 
 		r.Header.Del("Cookie")
 		e.ServeHTTP(w, r)
 	}), nil
-}
-
-// readOnly refuses every call that could change a workflow. A signal or a
-// reset from here would go around the guard and leave no record.
-func readOnly(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-	for _, verb := range []string{"Get", "List", "Describe", "Count", "Query"} {
-		if strings.HasPrefix(path.Base(method), verb) {
-			return invoke(ctx, method, request, reply, conn, options...)
-		}
-	}
-	// To 401 and 403 the UI responds by leaving for a sign-in page of its own.
-	return status.Error(codes.FailedPrecondition, "this UI is read-only; approve or stop a run through Holdfast")
 }

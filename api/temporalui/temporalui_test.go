@@ -99,12 +99,12 @@ func TestReadsReachTheClusterWithoutOurSignIn(t *testing.T) {
 	require.NotContains(t, <-cluster.calls, "s3cret")
 }
 
-func TestWritesNeverReachTheCluster(t *testing.T) {
+func TestWritesThatNobodyFollowsNeverReachTheCluster(t *testing.T) {
 	t.Parallel()
 	ui, cluster := newUI(t)
 	for _, action := range []string{"", "/terminate", "/cancel", "/reset", "/signal/approve"} {
 		response := ask(ui, http.MethodPost, "api/v1/namespaces/ours/workflows/turn-1"+action, "{}")
-		require.Contains(t, response.Body.String(), "read-only", action)
+		require.Contains(t, response.Body.String(), "only by cancel, terminate and reset", action)
 	}
 	require.Empty(t, cluster.calls)
 }

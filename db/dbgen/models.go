@@ -214,6 +214,14 @@ type FileLabel struct {
 	Source string
 }
 
+type Fork struct {
+	RunID          domain.RunID
+	Owner          string
+	Original       string
+	ConversationID string
+	Sources        []string
+}
+
 type GuardGrant struct {
 	ID             string
 	Position       int64

@@ -32,6 +32,7 @@ type TimelineEntry struct {
 	ModelStep  int             `json:"model_step,omitempty" doc:"Set on a model's reply or failure"`
 	Verdict    domain.Verdict  `json:"verdict,omitempty" enum:"allow,ask,block"`
 	Failed     bool            `json:"failed,omitempty"`
+	Reused     bool            `json:"reused,omitempty" doc:"A fork took this reply or result from its original"`
 	Usage      *domain.Spend   `json:"usage,omitempty"`
 }
 

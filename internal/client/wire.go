@@ -33,6 +33,7 @@ type Run struct {
 	WaitingFor   string          `json:"waiting_for,omitempty" doc:"Why a pending run was queued"`
 	Reply        string          `json:"reply"`
 	Error        string          `json:"error"`
+	Fork         *domain.Fork    `json:"fork,omitempty" doc:"The run and model step that this one branched from"`
 	Delivery     *Delivery       `json:"delivery,omitempty" doc:"Where the sending of the reply or error stands, if it goes to a target"`
 	WorkflowID   string          `json:"workflow_id" doc:"Empty for commands and notices, which have no workflow"`
 	Message      string          `json:"message,omitempty" doc:"The start of the message. Only in a list with details"`

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 )
@@ -48,6 +49,22 @@ type ToolCall struct {
 	// Malformed holds what the model sent when that was no JSON object, or was
 	// cut off. Arguments is then {} and the call must not run.
 	Malformed string `json:"malformed,omitempty"`
+}
+
+// Same reports whether two calls ask for the same thing, whatever their ids, order of keys and spacing.
+func (c ToolCall) Same(other ToolCall) bool {
+	return c.Name == other.Name && c.Malformed == other.Malformed && canonical(c.Arguments) == canonical(other.Arguments)
+}
+
+func canonical(arguments json.RawMessage) string {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(arguments))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		return string(arguments)
+	}
+	encoded, _ := json.Marshal(value) // It has just been decoded.
+	return string(encoded)
 }
 
 // Message is one entry of a transcript, in no provider's dialect. The results

@@ -108,6 +108,8 @@ type RunOptions struct {
 	Focus   string `json:"focus,omitempty"`
 	// RetryOf is the number of the run whose message this one answers again.
 	RetryOf int64 `json:"retry_of,omitempty"`
+	// Fork is set on a fork, and on the turns that carry on its work.
+	Fork *Fork `json:"fork,omitempty"`
 	// ApprovalWait, if set, is how long the run's approvals stay open.
 	ApprovalWait time.Duration `json:"approval_wait,omitempty"`
 	// Tools, unless nil, lists the only tools that the run may call.

@@ -115,7 +115,7 @@ var (
 	overseen       = regexp.MustCompile(`^/api/v1/(vault|tokens|devices)`)
 	settingsMethod = regexp.MustCompile(`^(config|logs)\.`)
 	pathParameter  = regexp.MustCompile(`\{\w+\}`)
-	validBodies    = map[string]string{"decide-approval": `{"decision": "approve"}`, "set-secret": `{"value": "another value"}`}
+	validBodies    = map[string]string{"decide-approval": `{"decision": "approve"}`, "set-secret": `{"value": "another value"}`, "fork-run": `{"at": 1}`}
 )
 
 func (c caller) tryREST(h household, n neighbour) {

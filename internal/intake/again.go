@@ -54,6 +54,9 @@ func (in *Intake) prepareRetry(ctx context.Context, who domain.Principal, args s
 	}
 	sub.Options.Skill, sub.Options.RetryOf = last.Options.Skill, cmp.Or(last.Options.RetryOf, last.Number)
 	sub.Options.NoPrivateMemory = sub.Options.NoPrivateMemory || last.Options.NoPrivateMemory
+	if fork := last.Options.Fork; fork != nil {
+		sub.Options.Fork = &domain.Fork{Of: fork.Of}
+	}
 	if sub.Options.Tools == nil {
 		sub.Options.Tools = last.Options.Tools
 	}

@@ -79,7 +79,7 @@ func narrateReceived(received domain.Received) account {
 
 func narrateReply(reply domain.ModelReply) account {
 	told := account{
-		fmt.Sprintf("%s, %d tokens in, %d out, %d ms", reply.Message.Model, reply.Usage.InputTokens, reply.Usage.OutputTokens, reply.DurationMs),
+		fmt.Sprintf("step %d, %s, %d tokens in, %d out, %d ms", reply.Step, reply.Message.Model, reply.Usage.InputTokens, reply.Usage.OutputTokens, reply.DurationMs),
 		[]string{reply.Message.Text()},
 	}
 	for _, call := range reply.Message.Calls() {
@@ -154,6 +154,9 @@ func narrateResult(result domain.ToolResult) account {
 	told := account{result.Message.Tool, []string{result.Message.Text()}}
 	if result.Message.IsError {
 		told.headline += " failed"
+	}
+	if result.Reused() {
+		told.headline += ", from the record"
 	}
 	told.headline += labelled(result.Labels)
 	return told

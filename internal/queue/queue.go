@@ -163,6 +163,9 @@ func (q *Queue) startOther(ctx context.Context, start db.Start) error {
 		_, err = q.Client.SignalWithStartWorkflow(ctx, start.WorkflowID, domain.SignalWake, nil, options, start.Workflow, start.Input)
 	} else {
 		options.EnableEagerStart, options.WorkflowIDReusePolicy = true, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
+		if start.Again {
+			options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
+		}
 		_, err = q.Client.ExecuteWorkflow(ctx, options, start.Workflow, start.Input)
 	}
 	if err != nil {

@@ -77,7 +77,7 @@ func (f *folder) load() (*set, error) {
 	if err != nil {
 		return nil, err
 	}
-	loaded := &set{files: []domain.PolicyFile{Shipped()}, policies: cedar.PolicyMap{}}
+	files := []domain.PolicyFile{Shipped()}
 	for _, name := range names {
 		text, err := textfile.Read(f.Home.Path(name), maxFileBytes)
 		if err != nil {
@@ -87,9 +87,18 @@ func (f *folder) load() (*set, error) {
 		if text == "" && slices.ContainsFunc(f.last, func(file domain.PolicyFile) bool { return file.Name == name && file.Text != "" }) {
 			return nil, fmt.Errorf("%s is now empty; delete it to drop its policies", name)
 		}
-		loaded.files = append(loaded.files, domain.PolicyFile{Name: name, Text: text})
+		files = append(files, domain.PolicyFile{Name: name, Text: text})
 	}
-	checker, err := newChecker(f.Options)
+	loaded, err := compile(f.Options, files)
+	if err == nil {
+		f.last = files
+	}
+	return loaded, err
+}
+
+func compile(options Options, files []domain.PolicyFile) (*set, error) {
+	loaded := &set{files: files, policies: cedar.PolicyMap{}}
+	checker, err := newChecker(options)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +107,6 @@ func (f *folder) load() (*set, error) {
 			return nil, err
 		}
 	}
-	f.last = loaded.files
 	return loaded, nil
 }
 

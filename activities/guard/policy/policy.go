@@ -75,16 +75,19 @@ func (p *Policy) Check(ctx context.Context, call guard.Case) ([]domain.Finding, 
 	if err != nil {
 		return nil, err
 	}
-	policies := p.loaded.Current()
+	return p.loaded.Current().decideAll(requests), nil
+}
+
+func (s *set) decideAll(requests []request) []domain.Finding {
 	var findings []domain.Finding
 	for _, request := range requests {
-		findings = append(findings, policies.decide(request)...)
+		findings = append(findings, s.decide(request)...)
 	}
 	// Each policy is named once, with its strictest verdict: "block" sorts after "ask".
 	slices.SortFunc(findings, func(a, b domain.Finding) int {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(b.Verdict, a.Verdict))
 	})
-	return slices.CompactFunc(findings, func(a, b domain.Finding) bool { return a.Rule == b.Rule }), nil
+	return slices.CompactFunc(findings, func(a, b domain.Finding) bool { return a.Rule == b.Rule })
 }
 
 // decide asks Cedar without leave, and if that is refused, with it. What leave would change asks.

@@ -55,6 +55,9 @@ type meaning struct {
 	trigger, covers func(Facts) bool
 }
 
+// CredentialRule is the id of the default rule that asks before a credential's first use.
+const CredentialRule = "credential-access"
+
 var meanings = map[string]meaning{
 	"no-write-after-web": {
 		label: domain.Untrusted, covers: Facts.writes,
@@ -70,7 +73,7 @@ var meanings = map[string]meaning{
 	"shell-write": {covers: func(f Facts) bool {
 		return f.Classification.Shell || f.Action.Command != "" && f.is(domain.WriteLocal, domain.WriteSensitive)
 	}},
-	"credential-access": {covers: func(f Facts) bool {
+	CredentialRule: {covers: func(f Facts) bool {
 		return f.NewCredential || len(f.Action.Credentials) == 0 && f.is(domain.CredentialAccess)
 	}},
 }

@@ -22,7 +22,7 @@ func rulesCommand(g *Globals) *cobra.Command {
 		}, printRules),
 	}
 	list.Flags().StringVarP(&conversation, "conversation", "c", "", "show their state in this conversation")
-	return group("rules", "List the guard's rules, and try calls against them", list, explainCommand(g), testRulesCommand(g))
+	return group("rules", "List the guard's rules, and try calls against them", list, explainCommand(g), testRulesCommand(g), backtestCommand(g))
 }
 
 func printRules(p *printer, list client.List[domain.RuleStatus]) {

@@ -24,7 +24,7 @@ func runsCommand(g *Globals) *cobra.Command {
 			}
 		}),
 	}
-	return group("runs", "List, read and stop runs", listRunsCommand(g), showRunCommand(g), runRequestCommand(g), cancel)
+	return group("runs", "List, read, stop, replay and fork runs", listRunsCommand(g), showRunCommand(g), runRequestCommand(g), replayRunCommand(g), forkRunCommand(g), cancel)
 }
 
 func listRunsCommand(g *Globals) *cobra.Command {

@@ -19,6 +19,7 @@ import (
 	"holdfast/activities/credentials"
 	"holdfast/activities/guard"
 	"holdfast/activities/guard/policy"
+	hookengine "holdfast/activities/hooks"
 	"holdfast/activities/sandbox/tiers"
 	"holdfast/activities/tools"
 	"holdfast/api/auth"
@@ -36,6 +37,7 @@ import (
 	"holdfast/internal/journal"
 	"holdfast/internal/mcpclient"
 	"holdfast/internal/memory"
+	"holdfast/internal/queue"
 	"holdfast/internal/redact"
 	"holdfast/internal/reload"
 	"holdfast/internal/signin/certificate"
@@ -104,6 +106,9 @@ type Gateway struct {
 	worker worker.Worker
 	tiers  *tiers.Sandbox
 
+	queue      *queue.Queue
+	hookEngine *hookengine.Engine
+
 	webhooks *webhooks.Service
 	channels *hub.Hub
 	users    *users.Service
@@ -139,6 +144,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.wireCore, g.wireCluster, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireChannels, g.wireDelivery, g.wireWebhooks,
 		g.wireWeb,
 		g.wireTeams,
+		g.wireForks,
 		g.wireConsole,
 		g.wireAccounts,
 		g.wireMCP,

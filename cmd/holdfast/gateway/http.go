@@ -88,7 +88,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 		g.runServer(func(context.Context) error { return nil }, api.NewWorker(api.Options{Health: g.health, Routes: g.workerRoutes}))
 		return nil
 	}
-	ui, err := temporalui.New(temporalui.Options{Endpoint: g.endpoint, Expand: rest.Expand(g.store)})
+	ui, err := temporalui.New(temporalui.Options{Endpoint: g.endpoint, Expand: rest.Expand(g.store), Changed: g.followChange})
 	if err != nil {
 		return err
 	}
@@ -107,6 +107,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 			Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Skills: g.listSkills, Guard: g.guard, Jobs: g.jobs, Webhooks: g.webhooks,
 			Files: config.Options{Home: g.Home, File: g.ConfigFile, Environ: os.Environ()}, Namespace: g.endpoint.Namespace,
 			Users: g.users, Memory: g.memory, Journal: g.journal, Policies: g.policy.InForce, Config: g.currentConfig, Hooks: g.hooks, Credentials: g.broker, Sandbox: g.sandboxAPI(), Problems: g.problems, Version: g.Version, Logger: g.logger,
+			Past:     past{g},
 			Accounts: g.accounts(),
 		}),
 	}))

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"holdfast/activities"
+	"holdfast/activities/fork"
 	"holdfast/activities/guard"
 	"holdfast/activities/model"
 	"holdfast/activities/tools"
@@ -36,8 +37,8 @@ func (g *Gateway) wireCore(context.Context) error {
 	g.openRelay()
 	g.store.OnCommit(func(commit db.Commit) { g.bus.Publish(commit.Events...) })
 	g.intake = intake.New(g.store, g.bus)
-	dispatch := queue.New(queue.Options{Store: g.store, Client: g.temporal, Namespace: g.endpoint.Namespace, Logger: g.logger, SoleWorker: g.ownsTemporal, SweepsElsewhere: true})
-	g.loops, g.upkeep = append(g.loops, dispatch.Run), append(g.upkeep, dispatch.Sweep)
+	g.queue = queue.New(queue.Options{Store: g.store, Client: g.temporal, Namespace: g.endpoint.Namespace, Logger: g.logger, SoleWorker: g.ownsTemporal, SweepsElsewhere: true})
+	g.loops, g.upkeep = append(g.loops, g.queue.Run), append(g.upkeep, g.queue.Sweep, g.queue.Revive)
 	g.skills = skills.NewRegistry(g.Home.Path("skills"))
 	g.tools = new(tools.Registry)
 
@@ -76,9 +77,9 @@ func (g *Gateway) wireTurn(context.Context) error {
 	caller := &model.Caller{Store: g.store, Memory: g.memory, Bus: g.bus, Config: g.currentConfig, Home: g.Home, Skills: g.skills, Tools: g.tools, Scrubber: g.scrubber}
 	runner := &tools.Runner{Store: g.store, Tools: g.tools, Gate: g.guard, Custody: broker, Scrubber: g.scrubber}
 	hooks := g.wireHooks()
-	caller.Hooks, runner.Review = hooks, hooks.Review
+	g.hookEngine, caller.Hooks, runner.Review = hooks, hooks, hooks.Review
 	g.host.RegisterTurn(activities.Turn{
-		CallModel: caller.CallModel, Classify: hooks.BeforeClassify(g.guard.Classify), EvaluateRules: hooks.AfterEvaluate(g.guard.EvaluateRules),
+		CallModel: caller.CallModel, Classify: fork.Reuse(g.store, hooks.BeforeClassify(g.guard.Classify)), EvaluateRules: hooks.AfterEvaluate(g.guard.EvaluateRules),
 		SettleApproval: g.guard.SettleApproval, FetchCredentials: broker.FetchCredentials, RunTool: runner.RunTool,
 	})
 	g.store.OnStep(tools.StopWhatIsLeft)
