@@ -1,7 +1,9 @@
 import { api, must, type Schema } from "../../api/client";
-import { Button, Card, Exact, Facts, Fold, formatDuration, href, Icon, Loaded, Notice, Page, useData } from "../../ui";
-import { costOf, formatCount, Opener, Section, State, Stats, tokensOf } from "../parts";
+import { Button, Card, Facts, formatDuration, href, Icon, Loaded, Notice, Page } from "../../ui";
+import { costOf, formatCount, isAdult, Opener, Section, State, Stats, tokensOf } from "../parts";
+import { ForkForm, ForkList, Replay } from "./Forks";
 import { SentRequest } from "./SentRequest";
+import { StepText, useTimeline } from "./timeline";
 
 type Timeline = Schema<"Timeline">;
 type Entry = Schema<"TimelineEntry">;
@@ -18,17 +20,19 @@ const titles: Record<string, string> = {
 
 export function RunPage({ id }: { id: string }) {
   const params = { path: { id } };
-  const timeline = useData(() => must(api.GET("/api/v1/runs/{id}/timeline", { params })), [id], { live: (activity) => activity.run_id === id });
+  const timeline = useTimeline(id);
   const run = timeline.data?.run;
   const actions = run && (
     <>
       {!run.ended_at && <Button kind="danger" icon="stop" onClick={() => must(api.POST("/api/v1/runs/{id}/cancel", { params })).then(timeline.reload)}>Stop</Button>}
+      {isAdult() && run.workflow_id && run.started_at && <Opener text="Replay" icon="play">{() => <Replay id={id} />}</Opener>}
+      {isAdult() && run.workflow_id && run.started_at && run.ended_at && <Opener text="Fork" icon="copy">{() => timeline.data && <ForkForm line={timeline.data} />}</Opener>}
       {timeline.data?.temporal_url && <a class="button" href={timeline.data.temporal_url} target="_blank"><Icon name="external" />Temporal UI</a>}
     </>
   );
   return (
     <Page title="Run" back={{ href: href("runs"), title: "Runs" }} actions={actions}>
-      <Loaded state={timeline}>{(line) => <><Summary line={line} /><Steps line={line} /></>}</Loaded>
+      <Loaded state={timeline}>{(line) => <><Summary line={line} />{isAdult() && <ForkList id={id} />}<Steps line={line} /></>}</Loaded>
     </Page>
   );
 }
@@ -46,6 +50,7 @@ function Summary({ line: { run, usage, entries } }: { line: Timeline }) {
           State: <State of={run.state} />, "Waiting for": run.waiting_for,
           Conversation: <a href={href("chat", run.conversation)}>{run.conversation}</a>,
           From: run.source ? <a href={`${href("runs")}?${new URLSearchParams({ source: run.source })}`}>{run.source}</a> : run.origin,
+          Fork: run.fork && <>From step {run.fork.at} of another run. <a href={href("runs", run.id, "compare")}>Compare the two.</a></>,
           Received: new Date(run.created_at).toLocaleString(),
           Delivery: run.delivery && <><State of={run.delivery.state} /> to {run.delivery.target}</>,
           Id: <code>{run.id}</code>,
@@ -94,9 +99,4 @@ function toneOf({ failed, verdict, type }: Entry): string {
   if (failed || verdict === "block") return "is-bad";
   if (verdict === "ask" || type === "approval.requested") return "is-held";
   return ["run.received", "model.reply", "tool.result", "run.completed"].includes(type) ? "is-main" : "";
-}
-
-function StepText({ text }: { text: string }) {
-  const whole = <p class="step-text"><Exact text={text.trimEnd()} /></p>;
-  return text.length < 400 && text.split("\n").length < 7 ? whole : <Fold summary={<span class="clip">{text.slice(0, 160)}</span>}>{whole}</Fold>;
 }

@@ -1,11 +1,13 @@
 import { api, must, type Schema } from "../../api/client";
 import { Button, type Column, Empty, formatDuration, href, Loaded, navigate, Page, type ScreenProps, Select, Table, Time, useData, usePaged } from "../../ui";
 import { costOf, formatCount, State, Titled, tokensOf } from "../parts";
+import { Compare } from "./Forks";
 import { RunPage } from "./RunPage";
 
 type Run = Schema<"Run">;
 
-export default function Runs({ path: [id], query }: ScreenProps) {
+export default function Runs({ path: [id, view], query }: ScreenProps) {
+  if (id && view === "compare") return <Compare key={id} id={id} />;
   return id ? <RunPage key={id} id={id} /> : <RunList query={query} />;
 }
 

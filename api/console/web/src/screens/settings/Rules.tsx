@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { api, must, type Schema } from "../../api/client";
 import { Badge, Card, Checkbox, Empty, Form, href, Loaded, Markdown, Notice, type ScreenProps, Table, TextArea, TextField, Time, useData, usePaged } from "../../ui";
 import { FileEditor, isAdmin, isAdult, Remove, State, Tabbed, Titled, Toolbar, useFields } from "../parts";
+import { Backtest } from "./Backtest";
 
 export default function Rules(props: ScreenProps) {
   return (
@@ -9,6 +10,7 @@ export default function Rules(props: ScreenProps) {
       { path: "list", title: "Rules", view: RuleList },
       { path: "edit", title: "Edit", view: RulesFile, shown: isAdmin() },
       { path: "explain", title: "Explain", view: Explain, shown: isAdult() },
+      { path: "backtest", title: "Backtest", view: Backtest, shown: isAdmin() },
       { path: "grants", title: "Grants", view: Grants },
     ]} />
   );

@@ -1,0 +1,131 @@
+package e2e
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"holdfast/internal/client"
+	"holdfast/internal/domain"
+	"holdfast/internal/gatewaytest"
+	"holdfast/internal/scripted"
+)
+
+// rewritingModel follows orders. As lab:other it writes another text.
+func rewritingModel(request scripted.Request) scripted.Reply {
+	if request.Model == "other" && request.Step() == 1 {
+		return scripted.Call("write_file", args{"path": "note.txt", "content": "second"})
+	}
+	return teamModel(request)
+}
+
+func TestReplayForkAndBacktest(t *testing.T) {
+	t.Parallel()
+	files := gatewaytest.NoRules()
+	files["workspace/finance/q4.csv"] = "rent,900"
+	g := gatewaytest.New(t, gatewaytest.Options{Files: files, Model: rewritingModel, Config: "agent: {require_approval: [write_file]}"})
+	ctx := t.Context()
+	g.Ask("books", "The year ends in March.")
+	original := g.Send("books", orders(
+		calling("read_file", args{"path": "finance/q4.csv"}),
+		calling("write_file", args{"path": "note.txt", "content": "first"}),
+		calling("read_file", args{"path": "note.txt"}),
+	))
+	_, err := g.Client.Decide(ctx, g.WaitForApproval(original.ID).ID, client.Decision{Decision: client.Approve, Scope: "always"})
+	require.NoError(t, err)
+	reply := g.Reply(original.ID)
+	cli := func(words ...string) string {
+		printed, complaint, _ := g.CLI(words...)
+		return printed + complaint
+	}
+
+	// A history that today's code could not have made is reported, and fails the command.
+	history := string(g.History(original.WorkflowID, "EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED"))
+	require.Contains(t, cli("runs", "replay", string(original.ID)), "No divergence")
+	g.Write("old.json", strings.ReplaceAll(history, `"EvaluateRules"`, `"AskTheOldGuard"`))
+	printed, _, err := g.CLI("runs", "replay", "--history", g.Home.Path("old.json"))
+	require.Error(t, err)
+	require.Regexp(t, `(?s)Diverged.*TMPRL1100`, printed)
+
+	// The same calls get their recorded results, though the files have changed, and nothing runs.
+	g.Write("workspace/finance/q4.csv", "rent,1")
+	g.Write("workspace/note.txt", "edited by hand")
+	var same client.Run
+	require.NoError(t, json.Unmarshal([]byte(cli("runs", "fork", string(original.ID), "--at", "2", "--json")), &same))
+	require.Equal(t, reply, g.Reply(same.ID))
+	require.Empty(t, g.Steps(same.ID, domain.StepEffectClaimed))
+	require.Equal(t, "edited by hand", g.Read("workspace/note.txt"))
+	chats := g.Chats("ORDERS")
+	require.Len(t, chats, 4+3)
+	require.Equal(t, chats[1].Messages, chats[4].Messages, "the fork's first request is the original's second")
+	labels, err := g.Client.Labels(ctx, same.Conversation, client.Paging{})
+	require.NoError(t, err)
+	require.Equal(t, domain.Sensitive, labels.Items[0].Kind)
+	nested, err := g.Client.Fork(ctx, same.ID, domain.NewFork{At: 1})
+	require.NoError(t, err)
+	require.Equal(t, reply, g.Reply(nested.ID))
+	require.Empty(t, g.Steps(nested.ID, domain.StepEffectClaimed))
+	require.Contains(t, cli("runs", "fork", string(original.ID), "--at", "5"), "from 1 to 4")
+	require.Contains(t, cli("runs", "fork", string(original.ID), "--at", "1", "--model", "nowhere:x"), "nowhere")
+
+	// Another write asks in spite of the grant, and the read after it is real.
+	other, err := g.Client.Fork(ctx, original.ID, domain.NewFork{At: 2, Model: "lab:other"})
+	require.NoError(t, err)
+	ask := g.WaitForApproval(other.ID)
+	require.Equal(t, []string{"fork"}, ask.Rules)
+	require.Equal(t, "edited by hand", g.Read("workspace/note.txt"))
+	g.Approve(ask.ID)
+	require.Contains(t, g.Reply(other.ID), "second")
+	require.Len(t, g.Steps(other.ID, domain.StepEffectClaimed), 2)
+	retry := g.Send(same.Conversation, "/retry")
+	require.Contains(t, g.WaitForApproval(retry.ID).Rules, "fork")
+	_, err = g.Client.Fork(ctx, retry.ID, domain.NewFork{At: 1})
+	require.Equal(t, domain.Conflict, domain.CodeOf(err))
+	_, err = g.Client.Cancel(ctx, retry.ID)
+	require.NoError(t, err)
+
+	backtest := func(asked domain.Backtest) domain.BacktestReport {
+		asked.Conversation = "books"
+		report, err := g.Client.Backtest(ctx, asked)
+		require.NoError(t, err)
+		require.Equal(t, 3, report.Calls)
+		return report
+	}
+	require.Empty(t, backtest(domain.Backtest{}).Changed)
+	// Only the calls after the ledger was read had its label.
+	g.Write("tight.cedar", `@id("quiet") forbid(principal, action, resource) when { context.labels.contains("sensitive") };`)
+	require.Regexp(t, `(?s)tried: 3\. Treated differently: 2\..*allow +block \(quiet\).*ask \(require_approval\) +block \(quiet\)`,
+		cli("rules", "backtest", g.Home.Path("tight.cedar"), "-c", "books", "--since", "1d"))
+	g.Write("bad.cedar", "\nforbid(")
+	require.Contains(t, cli("rules", "backtest", g.Home.Path("bad.cedar")), "bad.cedar:2")
+	rules := new("rules: [{id: no-writes, trigger: always, effect: writing files, mode: block}]")
+	report := backtest(domain.Backtest{Rules: rules})
+	require.Zero(t, report.JudgeCalls)
+	require.Len(t, report.Undecided, 3)
+	require.Equal(t, []string{"no-writes"}, report.Undecided[0].NeedsJudge)
+	report = backtest(domain.Backtest{Rules: rules, JudgeCalls: 2})
+	require.Equal(t, 2, report.JudgeCalls)
+	require.Len(t, report.Undecided, 1)
+	report = backtest(domain.Backtest{Rules: rules, JudgeCalls: 50})
+	require.Equal(t, 1, report.JudgeCalls, "earlier answers are kept")
+	require.Empty(t, report.Undecided)
+	require.Len(t, report.Changed, 1)
+	require.Equal(t, "write_file", report.Changed[0].Tool)
+
+	// Deleting the original takes its earlier turns out of every fork below it.
+	_, err = g.Client.DeleteConversation(ctx, "books")
+	require.NoError(t, err)
+	g.Ask(nested.Conversation, "Anything else?")
+	require.NotContains(t, string(g.Chats("Anything else?")[0].Body), "March")
+	require.NotContains(t, cli("runs", "request", string(nested.ID)), "March")
+	require.Contains(t, cli("runs", "fork", string(original.ID), "--at", "1"), "erased")
+	requireValidJournal(t, g)
+}
+
+func requireValidJournal(t *testing.T, g *gatewaytest.Gateway) {
+	t.Helper()
+	printed, _, err := g.CLI("journal", "verify")
+	require.NoError(t, err, printed)
+}
