@@ -63,6 +63,8 @@ func sample(name string, secret bool) string {
 	switch {
 	case secret:
 		return "vault:global/key"
+	case name == "phone_number_id":
+		return "777"
 	case name == "email" || name == "senders":
 		return "ada@example.org"
 	case strings.HasSuffix(name, "url") || name == "address" || name == "homeserver":
