@@ -205,5 +205,5 @@ func (m message) addressed(text, user, displayName string) (string, bool) {
 			}
 		}
 	}
-	return text, mentioned || strings.HasPrefix(text, "/")
+	return text, mentioned || channels.LooksLikeCommand(text)
 }
