@@ -1,6 +1,7 @@
 package matrix_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -172,6 +173,19 @@ func keys(t *testing.T, s *matrixtest.Scene, r *channeltest.Rig) {
 	for i := range 4 {
 		r.See(fmt.Sprint("At once ", i))
 	}
+
+	// A session that a restored backup lacks is replaced, so only the key that met it is lost.
+	database := r.Store.SQL()
+	_, err := database.ExecContext(t.Context(), "DELETE FROM channel_state WHERE key LIKE 'sealed/%/olm/%'")
+	require.NoError(t, errors.Join(err, database.Close()))
+	for _, text := range []string{"lost", "mended"} {
+		room := s.Invite(s.Owner, true, s.Agent.ID)
+		s.Await(s.Owner, room, "join")
+		s.Write(s.Owner, room, text)
+		s.Call(s.Owner, "PUT", "/rooms/"+room+"/send/m.room.message/"+text, object{"msgtype": "m.text", "body": strings.ToUpper(text)})
+		r.Turn(strings.ToUpper(text))
+	}
+	r.Turn("mended")
 
 	// Signed out from elsewhere, it comes back as the same device.
 	s.Call(s.Agent, "POST", "/logout/all", object{})
