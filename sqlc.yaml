@@ -37,6 +37,10 @@ sql:
           - {column: conversation_label.kind, go_type: holdfast/internal/domain.LabelKind}
           - {column: guard_grant.terms, go_type: holdfast/internal/domain.Terms}
           - {column: space.plan, go_type: holdfast/internal/domain.SpacePlan}
+          - {column: node.offer, go_type: holdfast/internal/domain.NodeOffer}
+          - {column: node_call.request, go_type: holdfast/internal/domain.NodeRequest}
+          - {column: node_call.result, go_type: holdfast/internal/domain.NodeResult}
+          - {column: node_call.state, go_type: holdfast/internal/domain.NodeCallState}
           - {column: job.spec, go_type: holdfast/internal/domain.JobSpec}
           - {column: job_firing.cause, go_type: holdfast/internal/domain.FiringCause}
           - {column: job_firing.outcome, go_type: holdfast/internal/domain.FiringOutcome}

@@ -145,7 +145,7 @@ func showAction(action domain.Action, notes ...string) string {
 			facts = append(facts, "- "+code(name)+": "+code(value))
 		}
 	}
-	if action.Skill != "" && action.Command != "" && !slices.Contains(blocks, code("command")+":\n"+block("sh", action.Command)) {
+	if (action.Skill != "" || action.Definition != "") && action.Command != "" && !slices.Contains(blocks, code("command")+":\n"+block("sh", action.Command)) {
 		blocks = append(blocks, "That runs as:\n"+block("sh", action.Command))
 	}
 	if action.Diff != "" {

@@ -31,6 +31,7 @@ import (
 	"holdfast/internal/journal"
 	"holdfast/internal/mcpclient"
 	"holdfast/internal/memory"
+	"holdfast/internal/nodes"
 	"holdfast/internal/teams"
 	"holdfast/internal/textfile"
 	"holdfast/internal/users"
@@ -59,6 +60,7 @@ var routes = []func(*server){
 	(*server).noteRoutes,
 	(*server).skillSetupRoutes,
 	(*server).hostRoutes,
+	(*server).nodeRoutes,
 	(*server).accountRoutes,
 	(*server).memoryRoutes,
 	(*server).deliveryRoutes,
@@ -100,6 +102,8 @@ type Options struct {
 	Teams      *teams.Service
 	// Agents returns every agent, usable or not.
 	Agents func() []domain.AgentInfo
+	// Nodes pairs and revokes other machines.
+	Nodes *nodes.Service
 	// Accounts manages mail and calendar accounts.
 	Accounts *accounts.Service
 	// MCP keeps the MCP servers, and Integrations is the catalogue of services.

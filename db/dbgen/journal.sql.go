@@ -130,6 +130,7 @@ requests AS (DELETE FROM model_request WHERE model_request.conversation_id = $2)
 request_parts AS (DELETE FROM model_request_part WHERE model_request_part.conversation_id = $2),
 answers AS (DELETE FROM judge_answer WHERE judge_answer.conversation_id = $2),
 inquiries AS (DELETE FROM inquiry WHERE inquiry.run_id = $1),
+node_calls AS (UPDATE node_call SET request = '{}', result = '{}' WHERE node_call.run_id = $1),
 space_entries AS (DELETE FROM space_entry WHERE space_entry.run_id = $1),
 spaces AS (DELETE FROM space WHERE space.run_id = $1),
 approvals AS (

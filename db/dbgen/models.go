@@ -418,6 +418,36 @@ type NetworkLease struct {
 	ExpiresAt    time.Time
 }
 
+type Node struct {
+	ID        string
+	Position  int64
+	Owner     string
+	Name      string
+	CodeHash  string
+	CodeUntil time.Time
+	Key       string
+	NextKey   string
+	ExpiresAt time.Time
+	Offer     domain.NodeOffer
+	Session   string
+	Address   string
+	SeenAt    *time.Time
+	RevokedAt *time.Time
+}
+
+type NodeCall struct {
+	ID        string
+	Position  int64
+	NodeID    string
+	RunID     domain.RunID
+	Owner     string
+	Request   domain.NodeRequest
+	State     domain.NodeCallState
+	Ledger    string
+	Result    domain.NodeResult
+	WaitUntil time.Time
+}
+
 type Outbox struct {
 	ID         int64
 	WorkflowID string

@@ -62,6 +62,7 @@ requests AS (DELETE FROM model_request WHERE model_request.conversation_id = @co
 request_parts AS (DELETE FROM model_request_part WHERE model_request_part.conversation_id = @conversation_id),
 answers AS (DELETE FROM judge_answer WHERE judge_answer.conversation_id = @conversation_id),
 inquiries AS (DELETE FROM inquiry WHERE inquiry.run_id = @run_id),
+node_calls AS (UPDATE node_call SET request = '{}', result = '{}' WHERE node_call.run_id = @run_id),
 space_entries AS (DELETE FROM space_entry WHERE space_entry.run_id = @run_id),
 spaces AS (DELETE FROM space WHERE space.run_id = @run_id),
 approvals AS (

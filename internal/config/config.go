@@ -41,6 +41,7 @@ type Config struct {
 	MCPServers  MCPServers          `yaml:"mcp_servers"`
 	Accounts    Accounts            `yaml:"accounts"`
 	Composio    Composio            `yaml:"composio"`
+	Nodes       Nodes               `yaml:"nodes"`
 	Memory      Memory              `yaml:"memory"`
 	Journal     Journal             `yaml:"journal"`
 	Sessions    Sessions            `yaml:"sessions"`

@@ -139,6 +139,8 @@ func TestTheGuardCoversEveryTool(t *testing.T) {
 	// The owner is never offered set_profile, so TestAHouseholdSharesOneGateway takes it through the guard.
 	// send_message needs a channel, and TestAJobAsksOnTelegram has one.
 	names = append(names, "send_message")
+	// These need a paired node, which TestANodeOnAnotherMachine has.
+	names = append(names, "node_list", "node_run", "node_read", "node_write")
 	// Only a space's tasks are offered write_space; TestATeamWorksToAPlan has that.
 	require.ElementsMatch(t, append(names, domain.ClientQuestionTool, "set_profile", "write_space"), strings.Split(complaint[1], ", "), "give each new tool an entry in guardedCalls")
 }

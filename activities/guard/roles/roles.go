@@ -40,6 +40,7 @@ var classes = map[string]class{
 	"request_approval": adult, "activate_skill": adult, "list_jobs": adult, "read_webhook_body": adult,
 	"mail_search": adult, "mail_read": adult, "calendar_events": adult, "mail_send": acting, "mail_save_attachment": acting,
 	"composio_list": adminsOnly, "composio_connect": adminsOnly, "composio_execute": adminsOnly,
+	"node_list": adminsOnly, "node_run": adminsOnly, "node_read": adminsOnly, "node_write": adminsOnly,
 	"schedule_job": acting, "remove_job": acting,
 	"run_skill":       skillCommand,
 	"execute_command": command, "bash": command, "terminal": command, "background": command,

@@ -55,6 +55,8 @@ var commands = []func(*Globals) *cobra.Command{
 	openCommand,
 	tokensCommand,
 	devicesCommand,
+	nodesCommand,
+	nodeCommand,
 	pairCommand,
 	passwordCommand,
 	acpCommand,

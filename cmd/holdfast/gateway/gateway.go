@@ -37,6 +37,7 @@ import (
 	"holdfast/internal/journal"
 	"holdfast/internal/mcpclient"
 	"holdfast/internal/memory"
+	"holdfast/internal/nodes"
 	"holdfast/internal/queue"
 	"holdfast/internal/redact"
 	"holdfast/internal/reload"
@@ -113,6 +114,7 @@ type Gateway struct {
 	channels *hub.Hub
 	users    *users.Service
 	teams    *teams.Service
+	nodes    *nodes.Service
 
 	mcp          *mcpclient.Hub
 	integrations *integrations.Service
@@ -147,6 +149,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.wireForks,
 		g.wireConsole,
 		g.wireAccounts,
+		g.wireNodes,
 		g.wireMCP,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
