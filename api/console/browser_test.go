@@ -112,7 +112,7 @@ func TestInABrowser(t *testing.T) {
 
 	specs := exec.CommandContext(t.Context(), "node_modules/.bin/playwright", append([]string{"test"}, strings.Fields(os.Getenv("CONSOLE_SPECS"))...)...)
 	specs.Dir = "web"
-	specs.Env = append(os.Environ(), "CONSOLE_URL="+s.gw.URL, "CONSOLE_CONTROL="+control.URL, "CONSOLE_TOKEN="+gatewaytest.Token, "CONSOLE_CHROMIUM="+chromium)
+	specs.Env = append(os.Environ(), "CONSOLE_URL="+s.gw.URL, "CONSOLE_CONTROL="+control.URL, "CONSOLE_TOKEN="+gatewaytest.Token, "CONSOLE_CHROMIUM="+chromium, "CONSOLE_BINARY="+gatewaytest.Binary(t))
 	output, err := specs.CombinedOutput()
 	t.Log(string(output))
 	require.NoError(t, err)

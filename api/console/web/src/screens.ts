@@ -25,6 +25,7 @@ export const screens: Screen[] = [
   { path: "skills", title: "Skills and folders", icon: "tool", access: "adults", group: "Settings", load: () => import("./screens/settings/Skills") },
   { path: "vault", title: "Vault", icon: "key", access: "adults", group: "Settings", load: () => import("./screens/settings/Vault") },
   { path: "people", title: "People and devices", icon: "users", group: "Settings", load: () => import("./screens/settings/People") },
+  { path: "nodes", title: "Nodes", icon: "machine", access: "admins", group: "Settings", load: () => import("./screens/settings/Nodes") },
   { path: "usage", title: "Usage", icon: "chart", group: "Settings", load: () => import("./screens/settings/Usage") },
   { path: "health", title: "Health", icon: "pulse", access: "admins", group: "Settings", load: () => import("./screens/settings/Health") },
   { path: "config", title: "Config", icon: "settings", access: "admins", group: "Settings", load: () => import("./screens/settings/Config") },

@@ -22,6 +22,7 @@ const shapes = {
   key: "M4 15a4 4 0 1 0 8 0 4 4 0 1 0-8 0M11 12l8-8M16 7l3 3",
   leave: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
   list: "M9 6h11M9 12h11M9 18h11M4.5 6v.1M4.5 12v.1M4.5 18v.1",
+  machine: "M4 5h16v11H4zM9 20h6M12 16v4",
   menu: "M4 7h16M4 12h16M4 17h16",
   play: "M7 5v14l12-7z",
   plus: "M12 5v14M5 12h14",

@@ -14,9 +14,9 @@ export function useFields<T extends object>(initial: T) {
 }
 
 const tones: [Tone, string[]][] = [
-  ["success", ["completed", "ok", "active", "delivered", "accepted", "allow", "ready", "trusted"]],
+  ["success", ["completed", "ok", "active", "delivered", "accepted", "allow", "ready", "trusted", "online"]],
   ["accent", ["running", "delivering"]],
-  ["warning", ["awaiting_approval", "ask", "paused", "missed", "undelivered", "incomplete", "waiting", "changed", "unreviewed"]],
+  ["warning", ["awaiting_approval", "ask", "paused", "missed", "undelivered", "incomplete", "waiting", "changed", "unreviewed", "pairing", "offline"]],
   ["critical", ["failed", "dead", "refused", "block", "broken", "suspended"]],
 ];
 
