@@ -144,20 +144,9 @@ func (tx *Tx) RevokeNode(ctx context.Context, id string) (domain.Node, error) {
 // WatchNodes calls changed with the id of each node for which any process commits news, until it fails or the context ends.
 // Its first call has no id: what came before may have been missed.
 func (s *Store) WatchNodes(ctx context.Context, changed func(id string)) error {
-	pooled, err := s.pool.Acquire(ctx)
-	if err != nil {
-		return err
+	hear := func(id string) error {
+		changed(id)
+		return nil
 	}
-	conn := pooled.Hijack()
-	defer func() { _ = conn.Close(ctx) }()
-	if _, err := conn.Exec(ctx, "LISTEN holdfast_node"); err != nil {
-		return err
-	}
-	for changed(""); ; {
-		news, err := conn.WaitForNotification(ctx)
-		if err != nil {
-			return err
-		}
-		changed(news.Payload)
-	}
+	return s.Listen(ctx, []string{"holdfast_node"}, func() error { return hear("") }, hear)
 }
