@@ -65,6 +65,24 @@ func TestOnlyWhatPeopleSayIsTaken(t *testing.T) {
 	require.Equal(t, "not taken", p.Next().Text)
 }
 
+func TestADatabaseThatIsMadeAnewIsReadFromItsStart(t *testing.T) {
+	t.Parallel()
+	m := start(t)
+	p := channeltest.NewProbe(t, imessage.Kind, m.Config())
+	ended := p.Connect()
+	anew := start(t)
+	anew.exec(`UPDATE message SET date = 1`)
+	m.Say("one")
+	m.Say("two")
+	require.Equal(t, []string{"one", "two"}, []string{p.Next().Text, p.Next().Text})
+	require.NoError(t, os.Rename(m.dir, m.dir+".old"))
+	require.Error(t, channeltest.Await(t, ended))
+	anew.Say("three")
+	require.NoError(t, os.Symlink(anew.dir, m.dir))
+	p.Connect()
+	require.Equal(t, "three", p.Next().Text)
+}
+
 func TestTextReachesTheScriptOnlyAsAnArgument(t *testing.T) {
 	t.Parallel()
 	m := start(t)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -37,7 +38,15 @@ func (m *messages) Run(ctx context.Context, inbox channels.Inbox) error {
 	if err != nil {
 		return err
 	}
+	opened, err := os.Stat(m.database)
+	if err != nil {
+		return err
+	}
 	for moved := time.Now(); ; {
+		// An open database that has been replaced would stay quiet for ever.
+		if now, err := os.Stat(m.database); err != nil || !os.SameFile(opened, now) {
+			return errors.New("the Messages database has been replaced")
+		}
 		rows, err := rowsAfter(ctx, db, at.Row)
 		if err != nil {
 			return err

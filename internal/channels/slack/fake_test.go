@@ -38,6 +38,7 @@ type fake struct {
 	socket  *websocket.Conn
 	history []object
 	clock   int64
+	deaf    bool
 	unacked map[string]bool
 	values  map[string][]string
 	threads map[string]string
@@ -76,7 +77,7 @@ func (f *fake) Person() string { return person }
 func (f *fake) WrongConfig() (string, string) { return f.section("xoxb-wrong", appToken), "xoxb-wrong" }
 
 func (f *fake) link(w http.ResponseWriter, r *http.Request) {
-	socket, err := websocket.Accept(w, r, nil)
+	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{OnPingReceived: func(context.Context, []byte) bool { return !f.deaf }})
 	if err != nil {
 		return
 	}

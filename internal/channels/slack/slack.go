@@ -27,12 +27,14 @@ type app struct {
 	api         *webapi.Client
 	bot, socket token
 	state       channels.State
+	pingEvery   time.Duration
 }
 
 func open(settings *config.Config, env channels.Env) (channels.Adapter, error) {
 	section := settings.Channels.Slack
 	a := &app{
-		api: webapi.New("Slack", cmp.Or(section.BaseURL, "https://slack.com/api"), "slack.com", "slack-edge.com", "slack-files.com"), state: env.State,
+		api:   webapi.New("Slack", cmp.Or(section.BaseURL, "https://slack.com/api"), "slack.com", "slack-edge.com", "slack-files.com"),
+		state: env.State, pingEvery: 15 * time.Second,
 		bot:    token{key: "channels.slack.bot_token", where: "the token that starts with xoxb-, on the app's OAuth & Permissions page"},
 		socket: token{key: "channels.slack.app_token", where: "the app-level token that starts with xapp-, on the app's Basic Information page"},
 	}

@@ -79,6 +79,15 @@ func TestNothingIsAcknowledgedOrLostWhileTheInboxIsDown(t *testing.T) {
 	require.NoError(t, channeltest.Await(t, ended), "a refresh is no failure")
 }
 
+func TestADeadConnectionIsNoticed(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	f.deaf = true
+	p := channeltest.NewProbe(t, slack.Kind, f.Config())
+	slack.PingEvery(p.Adapter, 20*time.Millisecond)
+	require.Error(t, p.Run(t.Context(), p))
+}
+
 func TestSwappedTokensAreNamed(t *testing.T) {
 	t.Parallel()
 	f := start(t)

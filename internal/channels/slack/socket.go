@@ -16,10 +16,7 @@ import (
 	"holdfast/internal/channels/webapi"
 )
 
-const (
-	pingEvery = 15 * time.Second
-	maxQueued = 1024
-)
+const maxQueued = 1024
 
 type envelope struct {
 	ID           string `json:"envelope_id"`
@@ -60,7 +57,7 @@ func (a *app) Run(ctx context.Context, inbox channels.Inbox) error {
 		defer close(queue)
 		end(read(live, socket, queue))
 	})
-	work.Go(func() { end(ping(live, socket)) })
+	work.Go(func() { end(ping(live, socket, a.pingEvery)) })
 	if err := l.catchUp(ctx); err != nil {
 		return err
 	}
@@ -94,7 +91,7 @@ func read(ctx context.Context, socket *websocket.Conn, queue chan<- envelope) er
 	}
 }
 
-func ping(ctx context.Context, socket *websocket.Conn) error {
+func ping(ctx context.Context, socket *websocket.Conn, pingEvery time.Duration) error {
 	for channels.Sleep(ctx, pingEvery) == nil {
 		bounded, cancel := context.WithTimeout(ctx, pingEvery)
 		err := socket.Ping(bounded)
