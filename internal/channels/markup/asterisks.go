@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-var opener = regexp.MustCompile("(^|[^\\pL\\pN])([*_~]+)([^\\s*_~])")
+var opener = regexp.MustCompile(`(^|[^\pL\pN])([*_~]+)([^\s*_~])`)
 
 // Unfence parts backticks that would end a block of code.
 func Unfence(text string) string {
