@@ -57,6 +57,8 @@ require (
 	pgregory.net/rapid v1.2.0
 )
 
+require filippo.io/age v1.2.1 // indirect
+
 require (
 	github.com/tidwall/sjson v1.2.5 // indirect
 	go.mau.fi/util v0.9.11 // indirect

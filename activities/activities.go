@@ -35,6 +35,8 @@ type Host struct {
 	Logger   *slog.Logger
 	// Route, if set, comes before each activity, and fails one that another host must run.
 	Route func(ctx context.Context, activity string, in any) error
+	// Watch, if set, hears of each attempt's start and end.
+	Watch func(context.Context) (_ context.Context, done func(error))
 }
 
 // Register adds an activity under its stored name. An error that is already a
@@ -46,10 +48,20 @@ func Register[In, Out any](host Host, name string, act func(context.Context, In)
 			err = host.Route(ctx, name, in)
 		}
 		if err == nil {
-			out, err = act(ctx, in)
+			out, err = watched(ctx, host, act, in)
 		}
 		return out, host.failure(ctx, err)
 	}, activity.RegisterOptions{Name: name})
+}
+
+func watched[In, Out any](ctx context.Context, host Host, act func(context.Context, In) (Out, error), in In) (Out, error) {
+	if host.Watch == nil {
+		return act(ctx, in)
+	}
+	ctx, done := host.Watch(ctx)
+	out, err := act(ctx, in)
+	done(err)
+	return out, err
 }
 
 func keepBeating(ctx context.Context) (stop func()) {

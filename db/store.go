@@ -7,6 +7,7 @@ package db
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -66,16 +67,20 @@ func Open(ctx context.Context, url string, journalKey []byte) (*Store, error) {
 	return &Store{Reader: Reader{dbgen.New(pool)}, pool: pool, journalKey: journalKey}, nil
 }
 
-func migrate(ctx context.Context, pool *pgxpool.Pool) error {
+func migrator(database *sql.DB) (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 120))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), files, goose.WithSessionLocker(locker))
+	return goose.NewProvider(goose.DialectPostgres, database, files, goose.WithSessionLocker(locker))
+}
+
+func migrate(ctx context.Context, pool *pgxpool.Pool) error {
+	provider, err := migrator(stdlib.OpenDBFromPool(pool))
 	if err != nil {
 		return err
 	}

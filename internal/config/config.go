@@ -47,6 +47,11 @@ type Config struct {
 	Sessions    Sessions            `yaml:"sessions"`
 	Carapace    Carapace            `yaml:"carapace"`
 
+	LogFormat LogFormat `yaml:"log_format"`
+	// LogStderr copies the log to standard error, where supervisors collect it.
+	LogStderr     bool          `yaml:"log_stderr"`
+	Observability Observability `yaml:"observability"`
+
 	location *time.Location
 }
 

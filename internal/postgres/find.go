@@ -68,7 +68,7 @@ func matching(all []Installation, major int, dataDir string) (Installation, erro
 		}
 	}
 	return Installation{}, fmt.Errorf("the database in %s was made by PostgreSQL %d, and that release of %w; "+
-		"the data is untouched: install PostgreSQL %d again, or convert the folder with pg_upgrade",
+		"the data is untouched: install PostgreSQL %d again, and then `holdfast backup` and `holdfast restore` can carry it to a newer release",
 		dataDir, major, ErrNotInstalled, major)
 }
 

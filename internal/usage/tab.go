@@ -115,11 +115,17 @@ func (m metered) Generate(ctx context.Context, request llm.Request, onDelta func
 		return llm.Response{}, err
 	}
 	streamed := 0
+	call := Call{ModelCall: db.ModelCall{Run: t.run, Purpose: t.purpose, Model: m.Name()}, Request: request, Began: time.Now()}
+	defer report(ctx, &call)
 	response, err := m.Model.Generate(ctx, request, func(delta llm.Delta) {
+		if streamed == 0 {
+			call.FirstDelta = time.Now()
+		}
 		if streamed += len(delta.Text) + len(delta.Thinking); onDelta != nil {
 			onDelta(delta)
 		}
 	})
+	call.Response, call.Err, call.Ended = response, err, time.Now()
 	if _, failed := errors.AsType[*llm.Error](err); failed && streamed == 0 {
 		return response, err
 	}
@@ -131,7 +137,8 @@ func (m metered) Generate(ctx context.Context, request llm.Request, onDelta func
 			OutputTokens: tokensIn(max(streamed, messageBytes(response.Message))),
 		}
 	}
-	t.owed = append(t.owed, db.ModelCall{Run: t.run, Purpose: t.purpose, Model: m.Name(), Usage: used, Cost: costOf(t.settings, m.Name(), used)})
+	call.Usage, call.Cost = used, costOf(t.settings, m.Name(), used)
+	t.owed = append(t.owed, call.ModelCall)
 	return response, err
 }
 

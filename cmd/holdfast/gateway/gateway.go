@@ -143,7 +143,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		// What a person can get wrong comes first, so that they hear of it at once.
 		g.openHome, g.listen,
 		g.openDatabase, g.wireSignIn, g.wireJournal, g.connectTemporal,
-		g.wireCore, g.wireCluster, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireChannels, g.wireDelivery, g.wireWebhooks,
+		g.wireCore, g.wireCluster, g.wireObservers, g.wireMemory, g.wireTurn, g.wireSkills, g.wireCommands, g.wireHostRequests, g.wireJobs, g.wireUsers, g.wireChannels, g.wireDelivery, g.wireWebhooks,
 		g.wireWeb,
 		g.wireTeams,
 		g.wireForks,

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -19,8 +20,9 @@ func (g *Gateway) health(ctx context.Context) (bool, []domain.Problem) {
 	problems := g.problems(ctx)
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	if g.store.Ping(ctx) != nil {
-		return false, append(problems, domain.Problem{Component: "database", Message: "PostgreSQL is not answering."})
+	ready := g.store.Ping(ctx) == nil
+	if !ready {
+		problems = append(problems, domain.Problem{Component: "database", Message: "PostgreSQL is not answering."})
 	}
 	if _, err := g.temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
 		return false, append(problems, domain.Problem{Component: "temporal", Message: "Temporal is not answering."})
@@ -28,7 +30,7 @@ func (g *Gateway) health(ctx context.Context) (bool, []domain.Problem) {
 	if g.clustered() && !g.relay.Listening() {
 		return false, append(problems, domain.Problem{Component: "cluster", Message: "This process does not hear the others."})
 	}
-	return true, problems
+	return ready, problems
 }
 
 // watchStartOnlySettings reports an edit that has no effect until the next start,
@@ -44,6 +46,7 @@ func (g *Gateway) watchStartOnlySettings(context.Context) error {
 		return map[string]any{
 			"gateway.token": token, "gateway.port": settings.Gateway.Port, "gateway.bind": settings.Gateway.Bind,
 			"database.url": database, "temporal": server, "cluster": settings.Cluster, "log_level": settings.LogLevel,
+			"log_format": settings.LogFormat, "log_stderr": settings.LogStderr, "observability": fmt.Sprint(settings.Observability),
 		}
 	}
 	inForce := read()

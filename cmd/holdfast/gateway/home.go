@@ -30,7 +30,7 @@ func (g *Gateway) openHome(context.Context) error {
 		return fmt.Errorf("open the log: %w", err)
 	}
 	g.closers = append(g.closers, log.Close)
-	g.logger = slog.New(slog.NewTextHandler(g.scrubber.Writer(log), &slog.HandlerOptions{Level: g.currentConfig().LogLevel}))
+	g.logger = g.newLogger(log)
 	// Libraries that log by themselves must not write over the terminal.
 	slog.SetDefault(g.logger)
 	return nil
