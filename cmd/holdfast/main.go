@@ -7,10 +7,11 @@ import (
 
 	"holdfast/cmd/holdfast/cli"
 	"holdfast/cmd/holdfast/demo"
+	"holdfast/internal/temporal/embedded"
 )
 
 func main() {
-	os.Exit(cli.Execute(version(), serveCommand, demo.Command))
+	os.Exit(cli.Execute(version(), serveCommand, demo.Command, cli.RestoreCommand(embedded.PrepareSchemas)))
 }
 
 // version is the module version that Go stamped into the binary.

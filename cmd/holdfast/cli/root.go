@@ -36,6 +36,7 @@ var commands = []func(*Globals) *cobra.Command{
 	questionsCommand,
 	sleepsCommand,
 	journalCommand,
+	backupCommand,
 	policyCommand,
 	clusterCommand,
 	cronCommand,

@@ -8,12 +8,16 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/backup"
 	"holdfast/internal/config"
 	"holdfast/internal/llm/catalog"
 	"holdfast/internal/logfile"
 )
 
 func (g *Gateway) openHome(context.Context) error {
+	if err := backup.CheckWhole(g.Home); err != nil {
+		return err
+	}
 	if err := g.Home.Init(); err != nil {
 		return err
 	}

@@ -31,7 +31,11 @@ func (s *store) migrate(ctx context.Context, logger log.Logger) error {
 			}
 			return schema.NewSetupSchemaTask(db, &schema.SetupConfig{SchemaName: s.source, InitialVersion: s.version}, logger).Run()
 		}
-		if version, err := db.ReadSchemaVersion(); err != nil || version == s.version {
+		version, err := db.ReadSchemaVersion()
+		if err != nil || version == s.version {
+			return err
+		}
+		if err := s.refuseNewer(version); err != nil {
 			return err
 		}
 		return schema.NewUpdateSchemaTask(db, &schema.UpdateConfig{SchemaName: s.source}, logger).Run()

@@ -33,11 +33,15 @@ type store struct {
 
 type stores struct{ main, visibility *store }
 
-func openStores(ctx context.Context, databaseURL string, logger log.Logger) (stores, error) {
-	s := stores{
+func newStores() stores {
+	return stores{
 		main:       &store{schema: "temporal", source: "postgresql/v12/temporal", version: v12.Version, maxConns: 10},
 		visibility: &store{schema: "temporal_visibility", source: "postgresql/v12/visibility", version: v12.VisibilityVersion, maxConns: 3},
 	}
+}
+
+func openStores(ctx context.Context, databaseURL string, logger log.Logger) (stores, error) {
+	s := newStores()
 	var group errgroup.Group
 	group.Go(func() error { return s.main.open(ctx, databaseURL, logger) })
 	group.Go(func() error { return s.visibility.open(ctx, databaseURL, logger) })

@@ -1,0 +1,179 @@
+package backup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/jackc/pgx/v5"
+
+	"holdfast/internal/config"
+	"holdfast/internal/domain"
+	"holdfast/internal/home"
+	"holdfast/internal/postgres"
+	"holdfast/internal/vault"
+)
+
+// CreateOptions says what to back up, and where to.
+type CreateOptions struct {
+	Home     home.Dir
+	Settings *config.Config
+	// File must not exist.
+	File string
+	// Passphrase, if set, encrypts the archive.
+	Passphrase string
+	Version    string
+}
+
+// Create writes an archive that only its owner can read, whole or not at all.
+// Holdfast may be running or stopped, and its data is only read.
+func Create(ctx context.Context, options CreateOptions) (Summary, error) {
+	if _, err := os.Lstat(options.File); err == nil {
+		return Summary{}, fmt.Errorf("%s exists already; name another file", options.File)
+	}
+	if !marked(options.Home, "state/journal.key") {
+		return Summary{}, fmt.Errorf("nothing to back up: Holdfast has never run in %s; name its home with --home", options.Home)
+	}
+	if err := CheckWhole(options.Home); err != nil {
+		return Summary{}, err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(options.File), ".holdfast-backup-*")
+	if err != nil {
+		return Summary{}, fmt.Errorf("write the backup: %w", err)
+	}
+	defer func() { _, _ = draft.Close(), os.Remove(draft.Name()) }()
+	url, release, err := options.reachDatabase(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer release()
+	conn, err := connect(ctx, url)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	summary, err := options.write(ctx, conn, draft)
+	if err == nil {
+		err = draft.Sync()
+	}
+	if err == nil {
+		err = os.Rename(draft.Name(), options.File)
+	}
+	if err != nil {
+		return Summary{}, fmt.Errorf("no backup was made: %w", err)
+	}
+	syncFolder(filepath.Dir(options.File))
+	return summary, nil
+}
+
+// reachDatabase starts the home's PostgreSQL if no gateway has.
+func (o CreateOptions) reachDatabase(ctx context.Context) (url string, release func(), err error) {
+	if o.Settings.Database.URL.IsSet() {
+		if url, err = o.Settings.Database.URL.Resolve(); err != nil {
+			err = fmt.Errorf("database.url: %w", err)
+		}
+		return url, func() {}, err
+	}
+	if !marked(o.Home, "state/postgres/data") {
+		return "", nil, fmt.Errorf("%s has no database of its own; set database.url (HOLDFAST_DATABASE__URL) as it is for `holdfast serve`", o.Home)
+	}
+	unlock, err := o.Home.Lock()
+	if domain.CodeOf(err) == domain.Conflict {
+		url, err = postgres.RunningURL(o.Home.State("postgres"))
+		return url, func() {}, err
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	server, err := startPostgres(ctx, o.Home)
+	if err != nil {
+		unlock()
+		return "", nil, err
+	}
+	return server.URL(), func() {
+		_ = server.Close() // Nothing was written.
+		unlock()
+	}, nil
+}
+
+func startPostgres(ctx context.Context, dir home.Dir) (*postgres.Server, error) {
+	return postgres.Start(ctx, postgres.Options{Dir: dir.State("postgres"), LogFile: dir.Logs("postgres.log")})
+}
+
+// write reads the files after the snapshot has begun, so every file that a row speaks of is there.
+func (o CreateOptions) write(ctx context.Context, conn *pgx.Conn, to *os.File) (Summary, error) {
+	manifest := Manifest{Format: format, Holdfast: o.Version}
+	checkpoint, err := manifest.describe(ctx, conn, o.Settings.Temporal.Address == "")
+	if err != nil {
+		return Summary{}, fmt.Errorf("read the database: %w", err)
+	}
+	if manifest.check() != nil {
+		return Summary{}, errors.New("a newer Holdfast wrote the database; upgrade Holdfast")
+	}
+	secrets := o.exportVault(&manifest)
+	if o.Settings.Temporal.Address != "" {
+		manifest.Notes = append(manifest.Notes, "The workflows of the outside Temporal server are not in the backup. Give a restored home a new temporal.namespace.")
+	}
+	archive, err := newArchiveWriter(to, o.Passphrase)
+	if err != nil {
+		return Summary{}, err
+	}
+	encoded, _ := json.Marshal(manifest) // Plain values always encode.
+	if err := archive.addBytes(manifestName, encoded); err != nil {
+		return Summary{}, err
+	}
+	summary := manifest.summary(o.File)
+	summary.Encrypted = o.Passphrase != ""
+	if summary.Files, err = o.addHome(ctx, &packer{archive: archive, home: o.Home, checkpoint: checkpoint}, to, secrets); err != nil {
+		return Summary{}, err
+	}
+	if summary.Rows, err = archive.addTables(ctx, conn, manifest.Tables); err != nil {
+		return Summary{}, err
+	}
+	return summary, archive.finish()
+}
+
+// exportVault does not let a vault in trouble keep the rest from being saved.
+func (o CreateOptions) exportVault(manifest *Manifest) vault.Copy {
+	secrets, err := o.Settings.Vault(o.Home).Export(o.Passphrase != "")
+	if err != nil {
+		manifest.Notes = append(manifest.Notes, "The vault's key is not in the backup: "+err.Error())
+		secrets.Contents, _ = os.ReadFile(o.Home.State("vault.json"))
+	} else if secrets.Contents != nil && secrets.Key == nil {
+		manifest.Notes = append(manifest.Notes, "The vault's key is kept outside the home, so only an encrypted backup holds it. Without it, the vault will not open on another machine.")
+	}
+	return secrets
+}
+
+func (o CreateOptions) addHome(ctx context.Context, files *packer, output *os.File, secrets vault.Copy) (_ int, err error) {
+	if files.output, err = output.Stat(); err != nil {
+		return 0, err
+	}
+	root, err := os.OpenRoot(string(o.Home))
+	if err != nil {
+		return 0, err
+	}
+	if err := files.addFolder(ctx, root, ""); err != nil {
+		return 0, err
+	}
+	for name, content := range map[string][]byte{"state/vault.json": secrets.Contents, "state/vault.key": secrets.Key} {
+		if content == nil {
+			continue
+		}
+		if err := files.archive.addBytes(homePrefix+name, content); err != nil {
+			return 0, err
+		}
+		files.files++
+	}
+	return files.files, nil
+}
+
+// syncFolder ignores failure, since not every file system can sync a folder.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
+}

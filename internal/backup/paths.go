@@ -1,0 +1,45 @@
+package backup
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// notCarried is what belongs to one machine or process, or is made again on demand.
+// Without home.id, a restored home leaves the original's containers alone.
+var notCarried = []string{
+	"logs", "lost+found", restoringMark, heldMark,
+	"state/postgres", "state/lock", "state/locks", "state/vault.lock", "state/gateway.json", "state/home.id",
+	"state/models", "state/vectors", "state/browser", "state/network", "state/hosts", "state/sandbox/*",
+}
+
+// carried ignores letter case, as some file systems do.
+func carried(name string) bool {
+	parts := strings.SplitN(strings.ToLower(name), "/", 4)
+	for depth := 1; depth <= min(len(parts), 3); depth++ {
+		above := strings.Join(parts[:depth], "/")
+		if above != "state/sandbox/baselines" && slices.ContainsFunc(notCarried, func(pattern string) bool {
+			matches, _ := path.Match(pattern, above) // The patterns are well formed.
+			return matches
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// ownersPlace reports whether only the owner can have put a link at a name, and Holdfast
+// would follow it. A backup follows such a link too, and so a restore never makes one.
+func ownersPlace(name string) bool {
+	name = strings.ToLower(name)
+	parent := path.Dir(name)
+	return parent == "." || parent == "users" || path.Dir(parent) == "users" ||
+		strings.HasPrefix(name, "state/") && !strings.HasPrefix(name, "state/skills/snapshots/")
+}
+
+// inHome is fs.ValidPath without its demand for UTF-8, which a file's name need not meet.
+func inHome(name string) bool {
+	return name != "." && !strings.ContainsRune(name, 0) && fs.ValidPath(strings.ToValidUTF8(name, "?"))
+}
