@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"holdfast/activities/importer"
 	"holdfast/api/apidocs"
 	"holdfast/api/auth"
 	"holdfast/api/mcpserver"
@@ -68,6 +69,7 @@ var routes = []func(*server){
 	(*server).webhookRoutes,
 	(*server).jobRoutes,
 	(*server).hookRoutes,
+	(*server).importRoutes,
 	(*server).mcpRoutes,
 	(*server).integrationRoutes,
 	(*server).modelRoutes,
@@ -104,6 +106,8 @@ type Options struct {
 	Agents func() []domain.AgentInfo
 	// Nodes pairs and revokes other machines.
 	Nodes *nodes.Service
+	// Survey looks for programs inside a sandbox.
+	Survey importer.Surveyor
 	// Accounts manages mail and calendar accounts.
 	Accounts *accounts.Service
 	// MCP keeps the MCP servers, and Integrations is the catalogue of services.

@@ -48,6 +48,7 @@ var commands = []func(*Globals) *cobra.Command{
 	integrationsCommand,
 	modelsCommand,
 	skillsCommand,
+	importCommand,
 	vaultCommand,
 	usersCommand,
 	usageCommand,

@@ -153,6 +153,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.wireMCP,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
+		g.finishImports,
 		g.checkHostHome, g.watchStartOnlySettings, g.wireNotices, g.holdRestoredWork, g.startWork, g.serveHTTP,
 	} {
 		if err := stage(ctx); err != nil {

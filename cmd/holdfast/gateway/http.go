@@ -102,7 +102,8 @@ func (g *Gateway) serveHTTP(context.Context) error {
 		Auth: g.auth, Config: g.currentConfig, Gateway: sockets, TemporalUI: ui, Health: g.health, Routes: g.routes,
 		REST: rest.New(rest.Options{
 			Channels: g.channels, AddChannel: g.addChannel,
-			Teams: g.teams, Agents: g.agentRouter().List,
+			Survey: g.surveySandbox,
+			Teams:  g.teams, Agents: g.agentRouter().List,
 			MCP: g.mcp, Integrations: g.integrations,
 			Nodes: g.nodes,
 			Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Skills: g.listSkills, Guard: g.guard, Jobs: g.jobs, Webhooks: g.webhooks,

@@ -1,0 +1,67 @@
+package importer
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// transcript gathers messages into turns of plain text, which every provider accepts
+// as history. Thinking is signed for one model, and another product's calls name tools that do not exist here.
+type transcript struct {
+	turns []turn
+	tools []string
+}
+
+func (t *transcript) ask(key, text string) {
+	t.endTurn()
+	t.turns = append(t.turns, turn{Key: key, Message: cmp.Or(strings.TrimSpace(text), "[No text]")})
+}
+
+func (t *transcript) answer(key, text string, tools ...string) {
+	if text = strings.TrimSpace(text); text == "" && len(tools) == 0 {
+		return
+	}
+	if len(t.turns) == 0 {
+		t.ask(key, "")
+	}
+	last := &t.turns[len(t.turns)-1]
+	last.Reply, t.tools = strings.TrimSpace(last.Reply+"\n\n"+text), append(t.tools, tools...)
+}
+
+func (t *transcript) endTurn() {
+	if len(t.turns) == 0 {
+		return
+	}
+	last := &t.turns[len(t.turns)-1]
+	if slices.Sort(t.tools); len(t.tools) > 0 {
+		last.Reply = strings.TrimSpace("[Before the import, this turn used: " + strings.Join(slices.Compact(t.tools), ", ") + "]\n\n" + last.Reply)
+	}
+	last.Reply, t.tools = cmp.Or(last.Reply, "[No reply was recorded]"), nil
+}
+
+// finish leaves out the heartbeats that found nothing.
+func (t *transcript) finish() []turn {
+	t.endTurn()
+	return slices.DeleteFunc(t.turns, func(each turn) bool {
+		return strings.HasSuffix(each.Reply, "HEARTBEAT_OK") && strings.Contains(each.Message, "HEARTBEAT")
+	})
+}
+
+// contentOf reads content that is text, or a list of typed blocks.
+func contentOf(content node) (text string, tools []string) {
+	texts := []string{content.text()}
+	for _, block := range content.items() {
+		switch kind := block.at("type").text(); kind {
+		case "":
+			texts = append(texts, block.text())
+		case "text":
+			texts = append(texts, block.at("text").text())
+		case "toolCall", "tool_use":
+			tools = append(tools, block.at("name").text())
+		case "image", "audio", "video", "file":
+			texts = append(texts, "["+kind+" not imported]")
+		}
+	}
+	return strings.TrimSpace(strings.Join(texts, "\n")), tools
+}

@@ -1,0 +1,102 @@
+package importer
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Limits on the files of one folder.
+const (
+	maxFileBytes   = 32 << 20
+	maxFiles       = 10_000
+	maxFolderBytes = 1 << 30
+)
+
+// file goes to a path in the home, from a file of the source or else from content.
+type file struct {
+	kind, to, from string
+	content        []byte
+}
+
+const heartbeatFile = "HEARTBEAT.md"
+
+var (
+	personaFiles = []string{"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", heartbeatFile, "MEMORY.md"}
+	dailyNote    = regexp.MustCompile(`^\d{4}-\d\d-\d\d\.md$`)
+)
+
+// persona plans those of the named files that a folder has, in any letter case.
+func (p *plan) persona(folder, into string, names []string) {
+	entries, _ := os.ReadDir(folder) // A workspace that was never made holds nothing.
+	for _, name := range names {
+		index := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return strings.EqualFold(entry.Name(), name) })
+		if index < 0 {
+			continue
+		}
+		kind := kindPersona
+		if name == "MEMORY.md" {
+			kind = kindMemory
+		}
+		p.files = append(p.files, file{kind: kind, to: path.Join(into, name), from: filepath.Join(folder, entries[index].Name())})
+	}
+}
+
+// workspace plans the persona, memory and skills that a folder holds.
+func (p *plan) workspace(folder string) {
+	p.persona(folder, "", personaFiles)
+	p.folder(kindMemory, filepath.Join(folder, "memory"), func(rel string) string {
+		switch {
+		case strings.Contains(rel, ".db") || strings.Contains(rel, ".sqlite"):
+			return ""
+		case dailyNote.MatchString(rel):
+			return "memory/daily/" + rel
+		case rel == "CORE.md" || strings.HasPrefix(rel, "daily/") || strings.HasPrefix(rel, "topics/"):
+			return "memory/" + rel
+		}
+		return "memory/topics/" + rel
+	})
+	p.skillFolders = append(p.skillFolders, filepath.Join(folder, "skills"), filepath.Join(folder, ".agents", "skills"))
+}
+
+// folder plans the files below one, each at the path that place gives, if any.
+// Hidden files are left out, since that is where keys and indexes are kept.
+func (p *plan) folder(kind, folder string, place func(rel string) string) {
+	if !exists(folder) {
+		return
+	}
+	folder = realPath(folder)
+	count, size := 0, int64(0)
+	_ = filepath.WalkDir(folder, func(name string, entry fs.DirEntry, err error) error {
+		rel, _ := filepath.Rel(folder, name)
+		if err != nil {
+			p.skip(kind, name, "%v", err)
+			return nil
+		}
+		if name != folder && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") {
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		}
+		to := place(filepath.ToSlash(rel))
+		if entry.IsDir() || to == "" {
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil || !info.Mode().IsRegular() {
+			p.skip(kind, name, "it is a link or a special file")
+			return nil
+		}
+		if count, size = count+1, size+min(info.Size(), maxFileBytes); count > maxFiles || size > maxFolderBytes {
+			p.skip(kind, folder, "only its first %d files and %d MiB are copied; `holdfast folders add` gives the agent all of it", maxFiles, maxFolderBytes>>20)
+			return fs.SkipAll
+		}
+		p.files = append(p.files, file{kind: kind, to: to, from: name})
+		return nil
+	})
+}
