@@ -56,6 +56,8 @@ func TestNoTableKeepsACopyOfWhatWasErased(t *testing.T) {
 		return run.Fail(ctx, "private")
 	}))
 	f.sql(`INSERT INTO judge_answer SELECT id, 'q', '"private"' FROM conversation;
+		INSERT INTO node (id, owner, name, code_hash, code_until, expires_at) VALUES ('n', 'owner', 'n', '', now(), now());
+		INSERT INTO node_call (id, node_id, run_id, owner, request, result, wait_until) SELECT id, 'n', id, owner, '"private"', '"private"', now() FROM run;
 		INSERT INTO delivery (id, owner, kind, target, run_id, seq, approval_id, cause, text, state)
 		SELECT 'd', owner, 'notice', '{}', id, 0, '', '', 'private', 'dead' FROM run;
 		INSERT INTO guard_grant (id, owner, approval_id, scope, tool, terms, conversation_id, conversation, source, source_version, revoked_at)
@@ -65,7 +67,7 @@ func TestNoTableKeepsACopyOfWhatWasErased(t *testing.T) {
 			AND query_to_xml(format('SELECT x::text FROM %I.%I x', schemaname, tablename), true, false, '')::text LIKE '%private%'`).Scan(&tables))
 		return tables
 	}
-	require.Equal(t, []string{"approval", "delivery", "guard_grant", "judge_answer", "run", "step_content"}, holders())
+	require.Equal(t, []string{"approval", "delivery", "guard_grant", "judge_answer", "node_call", "run", "step_content"}, holders())
 	f.erase(domain.EraseRequest{Before: new(time.Now())})
 	require.Empty(t, holders())
 	require.True(t, f.verify().OK)
