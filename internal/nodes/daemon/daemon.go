@@ -103,7 +103,7 @@ func (d *daemon) dial(ctx context.Context) (*websocket.Conn, error) {
 			return nil, err
 		}
 	}
-	conn, response, err := websocket.Dial(ctx, "wss://"+d.identity.Gateway+link.ConnectPath, &websocket.DialOptions{HTTPClient: d.identity.client()})
+	conn, response, err := websocket.Dial(ctx, "wss://"+d.identity.Gateway+link.ConnectPath, &websocket.DialOptions{HTTPClient: d.identity.client()}) //nolint:bodyclose // Dial closes it.
 	if err != nil && response != nil && response.StatusCode != http.StatusSwitchingProtocols {
 		return nil, refusal(response)
 	}
