@@ -19,6 +19,9 @@ import (
 func checkHost(current func() *config.Config, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		gateway, name, origin := current().Gateway, hostName(r.Host), r.Header.Get("Origin")
+		if public, tunnelled := r.Context().Value(publicHostKey{}).(string); tunnelled {
+			gateway.AllowedHosts = append(slices.Clip(gateway.AllowedHosts), public)
+		}
 		switch {
 		case !anyHostMayAsk(r.URL.EscapedPath()) && !knownHost(name, gateway):
 			problem.Write(w, domain.Errorf(domain.Forbidden,
@@ -44,8 +47,12 @@ func knownOrigin(origin, host string, gateway config.Gateway) bool {
 
 // anyHostMayAsk covers what tunnels and probes reach under names of their own.
 func anyHostMayAsk(route string) bool {
+	return path.Clean(route) == "/health" || isWebhookRoute(route)
+}
+
+func isWebhookRoute(route string) bool {
 	route = path.Clean(route)
-	return route == "/health" || route == "/webhook" || strings.HasPrefix(route, "/webhooks/") || strings.HasPrefix(route, "/hooks/") ||
+	return route == "/webhook" || strings.HasPrefix(route, "/webhooks/") || strings.HasPrefix(route, "/hooks/") ||
 		strings.HasPrefix(route, "/channels/") && strings.HasSuffix(route, "/webhook")
 }
 

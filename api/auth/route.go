@@ -26,6 +26,9 @@ func forwarded(r *http.Request) bool {
 // byRoute signs in by the way a request came. Any page open in the user's browser
 // could send one the same way, so other sites' requests are refused.
 func (a *Authenticator) byRoute(ctx context.Context, r *http.Request) (Session, error) {
+	if tunnelled(r) {
+		return Session{}, domain.Errorf(domain.Unauthorized, "This request came through the tunnel, so it needs a token.")
+	}
 	if crossSite(r) {
 		return Session{}, domain.Errorf(domain.Unauthorized, "This request came from another site's page, so it needs a token.")
 	}

@@ -25,11 +25,18 @@ func (s *server) gatewayRoutes() {
 }
 
 func (s *server) getStatus(ctx context.Context, who domain.Principal, _ *struct{}) (client.Status, error) {
-	var problems []domain.Problem
+	status := client.Status{Version: s.Version, Principal: who, Problems: []domain.Problem{}}
 	if who.Admin {
-		problems = s.Problems(ctx)
+		status.Problems, status.Tunnel = orEmpty(s.Problems(ctx)), s.tunnel()
 	}
-	return client.Status{Version: s.Version, Principal: who, Problems: orEmpty(problems)}, nil
+	return status, nil
+}
+
+func (s *server) tunnel() *client.Tunnel {
+	if s.Tunnel == nil {
+		return nil
+	}
+	return s.Tunnel()
 }
 
 func (s *server) listSkills(ctx context.Context, who domain.Principal, in *Paging) (client.List[client.Skill], error) {

@@ -130,6 +130,8 @@ type Options struct {
 	Sandbox Sandbox
 	// Skills returns every skill, loadable or not.
 	Skills func() []client.Skill
+	// Tunnel may be nil, and returns nil where there is none.
+	Tunnel func() *client.Tunnel
 	// Problems returns what is configured but cannot work.
 	Problems func(context.Context) []domain.Problem
 	Version  string

@@ -33,10 +33,14 @@ func (s *server) webhookRoutes() {
 	}, s.replayWebhook)
 }
 
-func webhookOf(source webhooks.Source) client.Webhook {
-	return client.Webhook{
+func (s *server) webhookOf(source webhooks.Source) client.Webhook {
+	hook := client.Webhook{
 		Name: source.Name, Path: "/webhooks/" + source.Name, Auth: source.Auth, Enabled: source.Enabled, File: source.File, Problem: source.Fault,
 	}
+	if tunnel := s.tunnel(); tunnel != nil && tunnel.URL != "" {
+		hook.PublicURL = tunnel.URL + hook.Path
+	}
+	return hook
 }
 
 func (s *server) listWebhooks(_ context.Context, who domain.Principal, in *struct{ Paging }) (client.List[client.Webhook], error) {
@@ -45,7 +49,7 @@ func (s *server) listWebhooks(_ context.Context, who domain.Principal, in *struc
 		return client.List[client.Webhook]{}, err
 	}
 	sources, err := s.Webhooks.List(who)
-	return listOf(windowPage(sources[min(skip, len(sources)):], skip, size), webhookOf), err
+	return listOf(windowPage(sources[min(skip, len(sources)):], skip, size), s.webhookOf), err
 }
 
 func (s *server) addWebhook(_ context.Context, who domain.Principal, in *struct{ Body client.NewWebhook }) (client.Webhook, error) {
@@ -61,7 +65,7 @@ func (s *server) addWebhook(_ context.Context, who domain.Principal, in *struct{
 		wanted.Exclude = append(wanted.Exclude, webhooks.FieldValue{Path: path, Value: value})
 	}
 	source, secret, err := s.Webhooks.Add(who, wanted)
-	added := webhookOf(source)
+	added := s.webhookOf(source)
 	if strings.TrimSpace(in.Body.Secret) == "" {
 		added.Secret = secret
 	}
@@ -74,7 +78,7 @@ type webhookInput struct {
 
 func (s *server) removeWebhook(_ context.Context, who domain.Principal, in *webhookInput) (client.Webhook, error) {
 	source, err := s.Webhooks.Remove(who, in.Name)
-	return webhookOf(source), err
+	return s.webhookOf(source), err
 }
 
 type testWebhookInput struct {

@@ -12,15 +12,22 @@ import (
 
 	"holdfast/cmd/holdfast/cli"
 	"holdfast/cmd/holdfast/gateway"
+	"holdfast/internal/service"
 )
 
 func serveCommand(globals *cli.Globals) *cobra.Command {
 	options := gateway.Options{Version: version()}
+	var savedEnvironment bool
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the gateway, with its worker, Temporal and PostgreSQL", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if options.Home, err = globals.Home(); err != nil {
 				return err
+			}
+			if savedEnvironment {
+				if err := service.Restore(options.Home); err != nil {
+					return err
+				}
 			}
 			return serve(cmd.Context(), options, cmd.OutOrStdout(), globals.JSON)
 		},
@@ -29,6 +36,7 @@ func serveCommand(globals *cli.Globals) *cobra.Command {
 	cmd.Flags().BoolVar(&options.InstallPostgres, "install-postgres", false, "install PostgreSQL with the system's package manager if it is missing")
 	cmd.Flags().StringVar(&options.Role, "role", "", "be one `role` of a cluster, gateway or worker, instead of all (cluster.role)")
 	cmd.Flags().StringVar(&options.HostID, "host-id", "", "the `id` by which a cluster knows this process after a restart (cluster.host_id; default: the machine's name)")
+	cmd.Flags().BoolVar(&savedEnvironment, "saved-environment", false, "use the variables that were saved when the service was installed")
 	return cmd
 }
 

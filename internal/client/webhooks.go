@@ -10,13 +10,14 @@ import (
 
 // Webhook is a source of webhook deliveries.
 type Webhook struct {
-	Name    string `json:"name"`
-	Path    string `json:"path" doc:"Where on the gateway the sender posts"`
-	Auth    string `json:"auth"`
-	Enabled bool   `json:"enabled"`
-	File    string `json:"file,omitempty" doc:"The file that defines it, unless the config does"`
-	Problem string `json:"problem,omitempty" doc:"Why it refuses every delivery"`
-	Secret  string `json:"secret,omitempty" doc:"Given once, when the source is added with a secret that Holdfast made"`
+	Name      string `json:"name"`
+	Path      string `json:"path" doc:"Where on the gateway the sender posts"`
+	PublicURL string `json:"public_url,omitempty" doc:"Its whole address, while a tunnel is up"`
+	Auth      string `json:"auth"`
+	Enabled   bool   `json:"enabled"`
+	File      string `json:"file,omitempty" doc:"The file that defines it, unless the config does"`
+	Problem   string `json:"problem,omitempty" doc:"Why it refuses every delivery"`
+	Secret    string `json:"secret,omitempty" doc:"Given once, when the source is added with a secret that Holdfast made"`
 }
 
 // NewWebhook is a source to add.

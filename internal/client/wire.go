@@ -123,6 +123,7 @@ type Status struct {
 	Version   string           `json:"version"`
 	Principal domain.Principal `json:"principal" doc:"Whose token was sent"`
 	Problems  []domain.Problem `json:"problems" nullable:"false" doc:"What is configured but cannot work"`
+	Tunnel    *Tunnel          `json:"tunnel,omitempty" doc:"Shown to admins, if there is one"`
 }
 
 // NewSignInLink asks for a sign-in link.

@@ -67,14 +67,22 @@ type ChatSection struct {
 // Fingerprint changes whenever one of the section's keys does, or the value of a secret.
 func (s ChatSection) Fingerprint() [sha256.Size]byte {
 	keys, _ := json.Marshal(s.Whole)
+	for _, value := range s.SecretValues() {
+		keys = append(append(keys, 0), value...)
+	}
+	return sha256.Sum256(keys)
+}
+
+// SecretValues has a value for each of the section's secrets, which is empty if it does not resolve.
+func (s ChatSection) SecretValues() (values []string) {
 	walkValue(reflect.ValueOf(s.Whole), "", false, func(_ string, pointer any) bool {
 		if secret, ok := pointer.(*Secret); ok {
 			value, _ := secret.Resolve()
-			keys = append(append(keys, 0), value...)
+			values = append(values, value)
 		}
 		return true
 	})
-	return sha256.Sum256(keys)
+	return values
 }
 
 // Chats returns the chat services that are configured, enabled or not, by name.

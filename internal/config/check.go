@@ -19,6 +19,8 @@ type checker struct {
 	doc  *strictyaml.Document
 	path string
 	errs *strictyaml.Errors
+	// onChoices, unless nil, hears the values that a key may have.
+	onChoices func(key string, choices []string)
 }
 
 func (c checker) fail(key, format string, args ...any) {
@@ -45,6 +47,9 @@ func (c checker) positive(key string, value Duration) {
 
 // oneOf accepts an empty value, and any letter case.
 func (c checker) oneOf(key string, value *string, choices ...string) {
+	if c.onChoices != nil {
+		c.onChoices(key, choices)
+	}
 	*value = strings.ToLower(strings.TrimSpace(*value))
 	if *value != "" && !slices.Contains(choices, *value) {
 		c.fail(key, "%s", strictyaml.Expected(*value, choices))

@@ -35,6 +35,7 @@ type Config struct {
 	Temporal    Temporal            `yaml:"temporal"`
 	Cluster     Cluster             `yaml:"cluster"`
 	Webhooks    Webhooks            `yaml:"webhooks"`
+	Tunnel      Tunnel              `yaml:"tunnel"`
 	Hooks       Hooks               `yaml:"hooks"`
 	Channels    Channels            `yaml:"channels"`
 	Heartbeat   Heartbeat           `yaml:"heartbeat"`

@@ -46,6 +46,15 @@ func (a ActiveHours) Contains(at time.Time) bool {
 
 var rangeSigns = strings.NewReplacer("–", "-", "—", "-", " to ", "-", "24:00", "00:00")
 
+// MarshalText gives nothing for the whole day.
+func (a ActiveHours) MarshalText() ([]byte, error) {
+	if a == (ActiveHours{}) {
+		return nil, nil
+	}
+	clock := func(since time.Duration) string { return time.Time{}.Add(since).Format("15:04") }
+	return []byte(clock(a.from) + "-" + clock(a.until)), nil
+}
+
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (a *ActiveHours) UnmarshalText(text []byte) error {
 	fromText, untilText, _ := strings.Cut(rangeSigns.Replace(string(text)), "-")

@@ -32,10 +32,16 @@ var (
 // index is a key of its own. The fields of type config.Secret are the one list of secrets;
 // only a key that the config's types do not name is judged by its name.
 func IsSecret(path []string) bool {
-	at, declared := reflect.TypeFor[config.Config](), true
+	at, declared := typeAt(path)
+	return at == reflect.TypeFor[config.Secret]() || !declared && namedLikeSecret.MatchString(path[len(path)-1])
+}
+
+// typeAt returns the type of the value at a path, and whether its last key is a struct's field.
+func typeAt(path []string) (at reflect.Type, declared bool) {
+	at, declared = reflect.TypeFor[config.Config](), true
 	for _, key := range path {
 		if at == reflect.TypeFor[config.Secret]() {
-			return true
+			return at, true
 		}
 		switch at.Kind() {
 		case reflect.Struct:
@@ -53,7 +59,7 @@ func IsSecret(path []string) bool {
 			at = at.Elem()
 		}
 	}
-	return at == reflect.TypeFor[config.Secret]() || !declared && namedLikeSecret.MatchString(path[len(path)-1])
+	return at, declared
 }
 
 // span is a stretch of a text, in bytes.

@@ -46,6 +46,8 @@ type Sandbox struct {
 	home   home.Dir
 	docker *docker.Sandbox
 	tiers  map[string]tier
+	// inspecting keeps the choice of a tier from being recorded.
+	inspecting bool
 }
 
 var _ sandbox.Sandbox = (*Sandbox)(nil)
@@ -56,6 +58,18 @@ func New(options Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newSandbox(id, options), nil
+}
+
+// Inspect is Status for a process that runs no commands. It writes nothing to the home.
+func Inspect(ctx context.Context, dir home.Dir, box sandbox.Box) (Choice, error) {
+	s := newSandbox("", Options{Home: dir})
+	defer s.Close()
+	s.inspecting = true
+	return s.Status(ctx, box)
+}
+
+func newSandbox(id string, options Options) *Sandbox {
 	containers := docker.New(docker.Options{
 		Home: id, Dir: options.Home, HostHome: options.HostHome, IdleTimeout: options.IdleTimeout, Terminal: options.Terminal, Logger: options.Logger,
 	})
@@ -65,7 +79,7 @@ func New(options Options) (*Sandbox, error) {
 		sandbox.TierBubblewrap:  local.Bubblewrap(here),
 		sandbox.TierSandboxExec: local.SandboxExec(here),
 		sandbox.TierRlimits:     local.Rlimits(here),
-	}}, nil
+	}}
 }
 
 // Choice is the tier that a box gets.
@@ -93,6 +107,9 @@ func (s *Sandbox) choose(ctx context.Context, box sandbox.Box) (Choice, error) {
 		return found, nil
 	}
 	absence := s.docker.Usable(ctx)
+	if absence == nil && s.inspecting {
+		return found, nil
+	}
 	if absence == nil {
 		return found, s.home.EnsureFile(dockerSeen, nil)
 	}

@@ -126,24 +126,11 @@ func addChannelCommand(g *Globals) *cobra.Command {
 		Example: "  holdfast channels add telegram --allow 1001\n  holdfast channels add telegram --set bot_token=env:BOT_TOKEN",
 	}
 	cmd.RunE = query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.Channel, error) {
-		added := domain.NewChannel{Name: strings.ToLower(strings.TrimSpace(args[0])), Settings: map[string]any{}, Secrets: map[string]string{}}
-		secrets, _ := config.ChatSecrets(added.Name) // The gateway names the channels that there are.
-		if len(allow) > 0 {
-			added.Settings["allowed_users"] = allow
+		added, err := newChannel(args[0], allow, settings)
+		if err != nil {
+			return domain.Channel{}, err
 		}
-		for _, setting := range settings {
-			key, value, found := strings.Cut(setting, "=")
-			switch key = strings.ToLower(strings.TrimSpace(key)); {
-			case !found || key == "":
-				return domain.Channel{}, errors.New("--set takes KEY=VALUE")
-			case value == "true" || value == "false":
-				added.Settings[key] = value == "true"
-			case slices.Contains(secrets, key) && !slices.Contains([]string{"env", "file", "vault"}, strings.Split(value, ":")[0]):
-				added.Secrets[key] = value
-			default:
-				added.Settings[key] = value
-			}
-		}
+		secrets, _ := config.ChatSecrets(added.Name)
 		for _, key := range secrets {
 			if added.Settings[key] != nil || added.Secrets[key] != "" {
 				continue
@@ -166,4 +153,27 @@ func addChannelCommand(g *Globals) *cobra.Command {
 	cmd.Flags().StringSliceVar(&allow, "allow", nil, "the senders who may talk; without any, whoever writes gets a pairing code")
 	cmd.Flags().StringArrayVar(&settings, "set", nil, "a key of the channel's section, as KEY=VALUE")
 	return cmd
+}
+
+// newChannel reads the values of --allow and --set.
+func newChannel(name string, allow, settings []string) (domain.NewChannel, error) {
+	added := domain.NewChannel{Name: strings.ToLower(strings.TrimSpace(name)), Settings: map[string]any{}, Secrets: map[string]string{}}
+	secrets, _ := config.ChatSecrets(added.Name) // The gateway names the channels that there are.
+	if len(allow) > 0 {
+		added.Settings["allowed_users"] = allow
+	}
+	for _, setting := range settings {
+		key, value, found := strings.Cut(setting, "=")
+		switch key = strings.ToLower(strings.TrimSpace(key)); {
+		case !found || key == "":
+			return added, errors.New("--set takes KEY=VALUE")
+		case value == "true" || value == "false":
+			added.Settings[key] = value == "true"
+		case slices.Contains(secrets, key) && !slices.Contains([]string{"env", "file", "vault"}, strings.Split(value, ":")[0]):
+			added.Secrets[key] = value
+		default:
+			added.Settings[key] = value
+		}
+	}
+	return added, nil
 }

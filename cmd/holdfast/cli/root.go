@@ -19,6 +19,12 @@ import (
 
 // commands lists this package's commands. Each lives in a file of its own.
 var commands = []func(*Globals) *cobra.Command{
+	onboardCommand,
+	doctorCommand,
+	statusCommand,
+	logsCommand,
+	configCommand,
+	serviceCommand,
 	chatCommand,
 	approvalsCommand,
 	grantsCommand,
@@ -102,7 +108,11 @@ func catchInterrupts() (<-chan os.Signal, func()) {
 
 func execute(ctx context.Context, root *cobra.Command) int {
 	if err := root.ExecuteContext(ctx); err != nil {
-		printTo(root.ErrOrStderr()).line("holdfast: %s", strings.TrimSpace(err.Error()))
+		message := strings.TrimSpace(err.Error())
+		if advice := home.DiskAdvice(err); advice != "" {
+			message += ". " + advice
+		}
+		printTo(root.ErrOrStderr()).line("holdfast: %s", message)
 		return 1
 	}
 	return 0

@@ -62,7 +62,7 @@ func locateWebhook(g *Globals, source client.Webhook) (webhookAt, error) {
 		return webhookAt{}, err
 	}
 	gateway, err := dir.ReadGateway()
-	return webhookAt{source, strings.TrimRight(gateway.URL, "/") + source.Path}, err
+	return webhookAt{source, cmp.Or(source.PublicURL, strings.TrimRight(gateway.URL, "/")+source.Path)}, err
 }
 
 type webhookOverview struct {
@@ -176,7 +176,7 @@ func printNewWebhook(p *printer, source webhookAt) {
 	p.line("\n%s", atTheSender[source.Auth])
 	if address, err := url.Parse(source.URL); err == nil {
 		if ip, err := netip.ParseAddr(address.Hostname()); err == nil && ip.IsLoopback() {
-			p.line("Only this machine can reach that address. For a sender elsewhere, use your tunnel's or proxy's, with the same path.")
+			p.line("Only this machine can reach that address. For a sender elsewhere, set tunnel.provider, or use your proxy's address with the same path.")
 		}
 	}
 	p.line("Try it with `holdfast webhooks test %s`.", source.Name)

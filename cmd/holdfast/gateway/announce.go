@@ -24,9 +24,10 @@ func (g *Gateway) Announce(ctx context.Context, out io.Writer, asJSON bool) {
 	if chosen, err := catalog.Chat(g.currentConfig()); err == nil {
 		model, unpriced = chosen.Name(), usage.PriceWarning(g.currentConfig(), chosen.Name())
 	}
+	tunnel := g.awaitTunnel(ctx)
 	problems, sandbox := g.problems(ctx), g.sandboxStatus(ctx)
 	if asJSON {
-		_ = json.NewEncoder(out).Encode(map[string]any{"url": g.URL(), "home": g.Home, "model": model, "sandbox": sandbox, "problems": problems})
+		_ = json.NewEncoder(out).Encode(map[string]any{"url": g.URL(), "home": g.Home, "model": model, "sandbox": sandbox, "tunnel": tunnel, "problems": problems})
 		return
 	}
 	token := "the token in " + g.Home.State(tokenFile)
@@ -39,6 +40,9 @@ func (g *Gateway) Announce(ctx context.Context, out io.Writer, asJSON bool) {
 	line("Home", string(g.Home))
 	line("Model", model)
 	line("Sandbox", sandboxLine(sandbox.SandboxTier))
+	if tunnel != nil {
+		line("Tunnel", tunnel.Summary())
+	}
 	line("Chat", "run `holdfast chat`, or connect an OpenClaw client with "+token)
 	line("Sign in", g.auth.SignInLink(g.URL(), "/")+" (works once; `holdfast open` makes another)")
 	g.announceSignIn(line)

@@ -110,6 +110,7 @@ type Gateway struct {
 	queue      *queue.Queue
 	hookEngine *hookengine.Engine
 
+	tunnel   tunnelling
 	webhooks *webhooks.Service
 	channels *hub.Hub
 	users    *users.Service
@@ -151,6 +152,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.wireAccounts,
 		g.wireNodes,
 		g.wireMCP,
+		g.wireTunnel, g.watchDisk,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
 		g.finishImports,

@@ -18,6 +18,9 @@ func (g *Gateway) openHome(context.Context) error {
 	if err := backup.CheckWhole(g.Home); err != nil {
 		return err
 	}
+	if err := g.Home.Writable(); err != nil {
+		return err
+	}
 	if err := g.Home.Init(); err != nil {
 		return err
 	}

@@ -105,7 +105,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 			Survey: g.surveySandbox,
 			Teams:  g.teams, Agents: g.agentRouter().List,
 			MCP: g.mcp, Integrations: g.integrations,
-			Nodes: g.nodes,
+			Nodes: g.nodes, Tunnel: g.tunnelStatus,
 			Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Skills: g.listSkills, Guard: g.guard, Jobs: g.jobs, Webhooks: g.webhooks,
 			Files: config.Options{Home: g.Home, File: g.ConfigFile, Environ: os.Environ()}, Namespace: g.endpoint.Namespace,
 			Users: g.users, Memory: g.memory, Journal: g.journal, Policies: g.policy.InForce, Config: g.currentConfig, Hooks: g.hooks, Credentials: g.broker, Sandbox: g.sandboxAPI(), Problems: g.problems, Version: g.Version, Logger: g.logger,
@@ -127,6 +127,7 @@ func (g *Gateway) runServer(closeSockets func(context.Context) error, handler ht
 		BaseContext: func(net.Listener) context.Context { return requests },
 		ErrorLog:    slog.NewLogLogger(g.logger.Handler(), slog.LevelWarn),
 	}
+	g.serveTunnel(server)
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		if err := server.Serve(g.listener); !errors.Is(err, http.ErrServerClosed) {

@@ -21,6 +21,8 @@ func (g *Gateway) openDatabase(ctx context.Context) (err error) {
 		if err := g.startPostgres(ctx); err != nil {
 			return err
 		}
+	} else if err := postgres.Reach(ctx, g.databaseURL); err != nil {
+		return err
 	}
 	key, err := g.Home.Secret("journal.key")
 	if err != nil {
@@ -34,6 +36,9 @@ func (g *Gateway) openDatabase(ctx context.Context) (err error) {
 }
 
 func (g *Gateway) startPostgres(ctx context.Context) error {
+	if err := g.Home.NeedRoom(postgres.RoomNeeded(g.Home.State("postgres"))); err != nil {
+		return err
+	}
 	if g.InstallPostgres {
 		if err := postgres.InstallIfMissing(ctx); err != nil {
 			return err

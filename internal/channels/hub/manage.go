@@ -13,6 +13,7 @@ import (
 	"holdfast/internal/config"
 	"holdfast/internal/configedit"
 	"holdfast/internal/domain"
+	"holdfast/internal/redact"
 	"holdfast/internal/strictyaml"
 	"holdfast/internal/vault"
 )
@@ -147,28 +148,8 @@ func (h *Hub) Add(files config.Options, secrets vault.Vault, added domain.NewCha
 		}
 		return domain.Channel{}, domain.Errorf(domain.Invalid, "There is no such channel: %s.", strictyaml.Expected(name, names))
 	}
-	settings, refs := map[string]any{"enabled": true}, map[vault.Ref]string{}
-	maps.Copy(settings, added.Settings)
-	for key, value := range added.Secrets {
-		ref, err := vault.ParseRef("channel:" + name + ":default/" + vault.KeyFor(key))
-		if err != nil || strings.TrimSpace(value) == "" {
-			return domain.Channel{}, domain.Errorf(domain.Invalid, "A secret needs the name of its key, such as bot_token, and a value.")
-		}
-		h.Scrubber.Add(value)
-		settings[key], refs[ref] = "vault:"+ref.String(), value
-	}
-	var changes []configedit.Change
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		changes = append(changes, configedit.Change{Path: append([]string{"channels", name}, strings.Split(key, ".")...), Value: settings[key]})
-	}
-	// The config goes first, since it is what may be refused, and the old secret is then still there.
-	if _, err := configedit.Set(files, changes...); err != nil {
-		return domain.Channel{}, domain.Errorf(domain.Invalid, "%s", h.Scrubber.String(err.Error()))
-	}
-	for ref, value := range refs {
-		if _, err := secrets.Set(ref, strings.TrimSpace(value)); err != nil {
-			return domain.Channel{}, err
-		}
+	if err := Save(files, secrets, h.Scrubber, name, added); err != nil {
+		return domain.Channel{}, err
 	}
 	h.mu.Lock()
 	h.readFrom = nil
@@ -179,4 +160,32 @@ func (h *Hub) Add(files config.Options, secrets vault.Vault, added domain.NewCha
 		}
 	}
 	return domain.Channel{Name: name, State: domain.ChannelConnecting}, nil
+}
+
+// Save is the part of Add that needs no hub.
+func Save(files config.Options, secrets vault.Vault, scrubber *redact.Scrubber, name string, added domain.NewChannel) error {
+	settings, refs := map[string]any{"enabled": true}, map[vault.Ref]string{}
+	maps.Copy(settings, added.Settings)
+	for key, value := range added.Secrets {
+		ref, err := vault.ParseRef("channel:" + name + ":default/" + vault.KeyFor(key))
+		if err != nil || strings.TrimSpace(value) == "" {
+			return domain.Errorf(domain.Invalid, "A secret needs the name of its key, such as bot_token, and a value.")
+		}
+		scrubber.Add(value)
+		settings[key], refs[ref] = "vault:"+ref.String(), value
+	}
+	var changes []configedit.Change
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		changes = append(changes, configedit.Change{Path: append([]string{"channels", name}, strings.Split(key, ".")...), Value: settings[key]})
+	}
+	// The config goes first, since it is what may be refused, and the old secret is then still there.
+	if _, err := configedit.Set(files, changes...); err != nil {
+		return domain.Errorf(domain.Invalid, "%s", scrubber.String(err.Error()))
+	}
+	for ref, value := range refs {
+		if _, err := secrets.Set(ref, strings.TrimSpace(value)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

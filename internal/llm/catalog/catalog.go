@@ -13,7 +13,7 @@ import (
 	"holdfast/internal/llm"
 )
 
-const noModel = "No model is set up yet. Set ANTHROPIC_API_KEY or OPENAI_API_KEY and restart Holdfast. " +
+const noModel = "No model is set up yet. Set ANTHROPIC_API_KEY or OPENAI_API_KEY and restart Holdfast, or run `holdfast onboard`. " +
 	"Or, for a local model, run `ollama pull qwen3:8b` and put `agent: {model: \"ollama:qwen3:8b\"}` " +
 	"in config.yaml in Holdfast's home. For any other service, see docs/models.md."
 

@@ -50,6 +50,16 @@ func Describe(cfg *config.Config) []Description {
 	return all
 }
 
+// NeedsAddress reports whether neither the catalogue nor the config knows where a provider is.
+func NeedsAddress(cfg *config.Config, name string) bool {
+	p := providersOf(cfg).named(name)
+	if p == nil {
+		return true
+	}
+	address, missing := p.address()
+	return address == "" || len(missing) > 0
+}
+
 // KeyVariables names every variable that a key may be read from.
 func KeyVariables() []string {
 	names := []string{fallbackKeyVariable}
