@@ -66,7 +66,7 @@ func Run(ctx context.Context, target Target, request ImportRequest) (ImportRepor
 	if index < 0 {
 		return ImportReport{}, domain.Errorf(domain.Invalid, "the source must be openclaw, carapace, zeroclaw or skynet")
 	}
-	p := &plan{Source: sources[index], environ: target.Environ, scrubber: new(redact.Scrubber)}
+	p := &plan{Source: sources[index], environ: target.Environ, scrubber: new(redact.Scrubber), used: map[string]bool{}}
 	var err error
 	if p.root, err = p.locate(request.From, target.Home); err != nil {
 		return ImportReport{}, err

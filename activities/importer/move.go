@@ -54,7 +54,7 @@ func (m *move) run(ctx context.Context) error {
 	if m.ledger, err = readLedger(m.Home); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{m.prepare, m.holdHeartbeat, m.moveFiles, m.moveSettings, m.moveSkills, m.moveRules, m.stage} {
+	for _, step := range []func(context.Context) error{m.prepare, m.holdHeartbeat, m.moveFiles, m.moveSettings, m.moveSkills, m.moveRules, m.listVariables, m.stage} {
 		if err := cmp.Or(step(ctx), ctx.Err()); err != nil {
 			return err
 		}

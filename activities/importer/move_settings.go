@@ -67,6 +67,23 @@ func (m *move) moveSetting(s setting) (ImportItem, error) {
 	return item, err
 }
 
+// listVariables names the source's variables that nothing took, and learns those to blank in conversations.
+func (m *move) listVariables(context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(m.variables)) {
+		value := m.variables[name]
+		if m.learnIfSecret(name, value); value != "" && !m.used[value] {
+			m.skip(kindSetting, "the variable "+name, "no setting or skill names it; `holdfast skills setup` gives a variable to a skill")
+		}
+	}
+	return nil
+}
+
+func (p *plan) learnIfSecret(variable, value string) {
+	if configedit.IsSecret([]string{variable}) {
+		p.scrubber.Add(value)
+	}
+}
+
 func joined(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }

@@ -163,7 +163,10 @@ func (o *openClaw) substitute(value any) any {
 			if strings.HasPrefix(reference, "$$") {
 				return reference[1:]
 			}
-			return cmp.Or(o.variable(reference[2:len(reference)-1]), reference)
+			name := reference[2 : len(reference)-1]
+			o.used[o.variable(name)] = true
+			o.learnIfSecret(name, o.variable(name))
+			return cmp.Or(o.variable(name), reference)
 		})
 	case []any:
 		for i := range value {

@@ -14,7 +14,6 @@ import (
 
 	"holdfast/db"
 	"holdfast/internal/agents"
-	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/prereq"
 )
@@ -168,7 +167,8 @@ func TestLimitsTravelAndLeaveDoesNot(t *testing.T) {
 			tools: {deny: ['write'], exec: {security: 'allowlist'}, elevated: {enabled: true}}, mystery: {a: 1},
 			agents: {list: [{id: 'main'}, {id: 'kid', tools: {allow: ['read', 'canvas'], deny: ['exec']}}, {id: '../up'}]},
 			models: {providers: {lab: {baseUrl: 'http://127.0.0.1:1/v1', apiKey: '${NOT_SET}'}, odd: {baseUrl: 'nonsense', apiKey: 'made-up-odd-key'}}},
-			mcp: {servers: {notes: {command: 'notes', env: {TOKEN: 'made-up-mcp-key'}}}},
+			mcp: {servers: {notes: {command: 'notes', env: {TOKEN: 'made-up-mcp-key'}}, leaky: {command: 'x', args: ['--key=${LEAKY_TOKEN}']}}},
+			env: {LEAKY_TOKEN: 'made-up-leaky-key', vars: {SPARE: 'made-up-spare'}},
 			skills: {entries: {gone: {config: {unit: 'km', apiToken: 'made-up-config-key'}}}},
 			channels: {
 				telegram: {botToken: '1:made-up', dmPolicy: 'open', allowFrom: ['*', '@ada']}, signal: {account: '+1'},
@@ -184,6 +184,7 @@ func TestLimitsTravelAndLeaveDoesNot(t *testing.T) {
 	}))
 	for _, line := range []string{
 		"not carried setting tools.elevated", "not carried setting mystery:", "not carried agent ../up", "needs the variable NOT_SET", "not carried provider providers.odd",
+		"not carried setting mcp.servers.leaky", "not carried setting the variable SPARE",
 		"not carried channel signal", "not carried channel telegram for everyone", "not carried job past", "not carried job shell", "not carried skill gone",
 	} {
 		require.Contains(t, lines, line)
@@ -194,10 +195,6 @@ func TestLimitsTravelAndLeaveDoesNot(t *testing.T) {
 	require.Equal(t, map[string]any{"unit": "km"}, settings.Skills.Entry("gone").Config)
 	chats := settings.Channels.Chats()
 	for name, senders := range map[string][]string{"telegram": nil, "matrix": nil, "discord": {"123456789012345678"}, "slack": {"U1"}, "imessage": {"+15550100"}} {
-		if _, built := config.ChatSecrets(name); !built {
-			require.Contains(t, lines, "not carried channel channels."+name)
-			continue
-		}
 		require.Contains(t, lines, "paused channel channels."+name)
 		require.Equal(t, senders, chats[name].AllowedUsers)
 		require.False(t, chats[name].Enabled)

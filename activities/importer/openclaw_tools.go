@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,6 +65,10 @@ func (o *openClaw) readTools() {
 				values[key] = o.secretFor("mcp."+name+"."+key, o.secretText(server.at(section, key)))
 			}
 			fields[section] = filled(values)
+		}
+		if plain := fmt.Sprint(fields["args"], fields["url"]); o.scrubber.String(plain) != plain {
+			o.skip(kindSetting, server.path, "a secret is in its arguments or address, which the config holds in plain text; use `holdfast mcp add`")
+			continue
 		}
 		o.settings = append(o.settings, setting{
 			kind: kindSetting, path: []string{"mcp_servers"}, entry: name, value: filled(fields), held: !server.at("enabled").isFalse(),

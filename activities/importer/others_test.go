@@ -76,11 +76,8 @@ allowed_numbers = ["+15550100"]
 `,
 		"workspace/HEARTBEAT.md": "- Check the mail.",
 	}))
-	for _, line := range []string{"not carried setting default_temperature", "not carried setting autonomy.level", "cannot be decrypted"} {
+	for _, line := range []string{"not carried setting default_temperature", "not carried setting autonomy.level", "cannot be decrypted", "paused channel channels.whatsapp"} {
 		require.Contains(t, lines, line)
-	}
-	if _, built := config.ChatSecrets("whatsapp"); built {
-		require.Contains(t, lines, "paused channel channels.whatsapp")
 	}
 	settings := settingsOf(t, target)
 	require.Equal(t, "openrouter:anthropic/claude-sonnet-4", settings.Agent.Model)

@@ -21,6 +21,8 @@ type plan struct {
 	environ       []string
 	// variables are those that the source's own files set.
 	variables map[string]string
+	// used holds the values that went into a setting.
+	used map[string]bool
 	// scrubber knows every secret that was read.
 	scrubber  *redact.Scrubber
 	databases []*sql.DB
@@ -152,6 +154,7 @@ func (p *plan) secretIn(ref vault.Ref, value string) any {
 		return unresolved{match[1]}
 	}
 	p.scrubber.Add(value)
+	p.used[value] = true
 	return secret{ref, value}
 }
 

@@ -30,6 +30,10 @@ func (p *plan) hasProvider(name string) bool {
 // provider plans a model service. The first mention of a name wins.
 func (p *plan) provider(name, dialect, baseURL, key string) {
 	name = providerName(name)
+	// A local server's made-up key is its name, which must not be blanked wherever it appears.
+	if key == name || key == name+"-local" {
+		key = ""
+	}
 	if p.hasProvider(name) || baseURL+key == "" {
 		return
 	}
