@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"time"
 
 	"holdfast/internal/domain"
 )
@@ -20,7 +21,11 @@ type PastConversation struct {
 }
 
 // PastExchange is a message and its reply. Its key is unique for the source.
-type PastExchange struct{ Key, Message, Reply string }
+type PastExchange struct {
+	Key, Message, Reply string
+	// At is zero if it is not known.
+	At time.Time
+}
 
 // AddPast writes the turns that who lacks as completed runs, all or none, and says where and how many.
 // Nothing is happening now, so no trigger or subscriber hears of them.
@@ -73,6 +78,7 @@ func (tx *Tx) addExchange(ctx context.Context, who domain.Principal, name string
 	if err != nil {
 		return err
 	}
+	run.happenedAt = turn.At
 	received := domain.Received{Message: domain.TextMessage(domain.RoleUser, turn.Message), Labels: past.Labels}
 	if _, err := run.Append(ctx, NewStep{Type: domain.StepReceived, Data: received, Audience: domain.Everyone, Labels: past.Labels}); err != nil {
 		return err

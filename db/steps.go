@@ -33,6 +33,9 @@ func (r *RunTx) Append(ctx context.Context, next NewStep) (domain.Step, error) {
 	}
 	// PostgreSQL keeps microseconds, and the hash must cover what it keeps.
 	step := domain.Step{Seq: r.row.HeadSeq + 1, Type: next.Type, At: time.Now().UTC().Truncate(time.Microsecond), Data: data}
+	if !r.happenedAt.IsZero() {
+		step.At = r.happenedAt.UTC().Truncate(time.Microsecond)
+	}
 	link := dbgen.Step{RunID: r.row.ID, Seq: step.Seq, Type: step.Type, Key: next.Key, At: step.At}
 	link.ContentHash = contentHash(r.journalKey, link, data)
 	link.Hash = chainHash(r.journalKey, r.row.HeadHash, link)

@@ -64,6 +64,8 @@ type RunTx struct {
 	dirty    bool
 	released bool
 	wake     bool
+	// happenedAt dates the steps of a turn that took place in another product.
+	happenedAt time.Time
 }
 
 // Tx runs work in a transaction, then tells the listeners what it committed.

@@ -83,6 +83,7 @@ func carapaceTurns(folder string) ([]turn, error) {
 	for i, message := range append(messages, list.items()...) {
 		for j, part := range append(message.at("parts").items(), message) {
 			key := fmt.Sprintf("%s/%d/%d", filepath.Base(folder), i, j)
+			t.date(part.at("timestamp"))
 			text, tools := contentOf(part.at("content"))
 			switch part.at("part_kind").or(part.at("role")).text() {
 			case "user", "user-prompt":

@@ -139,6 +139,7 @@ func (s clawSession) turns() ([]turn, error) {
 	var t transcript
 	for i, event := range activeBranch(events) {
 		key := s.id + "/" + cmp.Or(event.at("id").text(), fmt.Sprint(i))
+		t.date(event.at("timestamp"))
 		text, tools := contentOf(event.at("message", "content"))
 		switch event.at("message", "role").text() {
 		case "user":

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"holdfast/activities/guard/rules"
 	"holdfast/internal/domain"
@@ -76,6 +77,7 @@ type conversation struct {
 
 type turn struct {
 	Key, Message, Reply string
+	At                  time.Time
 }
 
 func (p *plan) close() {

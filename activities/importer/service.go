@@ -117,7 +117,7 @@ func (s *Service) addConversation(ctx context.Context, t ticket) (ImportItem, er
 		Labels: []domain.Label{{Kind: domain.Untrusted, Source: from}, {Kind: domain.Sensitive, Source: from}},
 	}
 	for _, turn := range t.Turns {
-		past.Turns = append(past.Turns, db.PastExchange{Key: digest([]byte(turn.Key)), Message: turn.Message, Reply: turn.Reply})
+		past.Turns = append(past.Turns, db.PastExchange{Key: digest([]byte(turn.Key)), Message: turn.Message, Reply: turn.Reply, At: turn.At})
 	}
 	name, added, err := s.Store.AddPast(ctx, domain.Owner, past)
 	item := ImportItem{Kind: kindConversation, Name: t.Conversation, Outcome: Imported, Detail: counted(added, "turn")}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // transcript gathers messages into turns of plain text, which every provider accepts
@@ -11,11 +12,20 @@ import (
 type transcript struct {
 	turns []turn
 	tools []string
+	// at is the time of the last event that gave one.
+	at time.Time
+}
+
+// date takes an event's time, unless it is none or in the future.
+func (t *transcript) date(stamp node) {
+	if at, err := time.Parse(time.RFC3339, stamp.text()); err == nil && at.Unix() > 0 && at.Before(time.Now()) {
+		t.at = at
+	}
 }
 
 func (t *transcript) ask(key, text string) {
 	t.endTurn()
-	t.turns = append(t.turns, turn{Key: key, Message: cmp.Or(strings.TrimSpace(text), "[No text]")})
+	t.turns = append(t.turns, turn{Key: key, At: t.at, Message: cmp.Or(strings.TrimSpace(text), "[No text]")})
 }
 
 func (t *transcript) answer(key, text string, tools ...string) {

@@ -19,7 +19,7 @@ func TestANewcomerMovesInBeforeTheFirstStart(t *testing.T) {
 		"workspace/SOUL.md":                  "Speak like a lighthouse keeper.",
 		"cron/jobs.json":                     `{"jobs":[{"id":"a","name":"morning","schedule":{"kind":"cron","expr":"0 7 1 1 *"},"payload":{"kind":"agentTurn","message":"Brief me."}}]}`,
 		"agents/main/sessions/sessions.json": `{"agent:main:main":{"sessionId":"s"}}`,
-		"agents/main/sessions/s.jsonl":       `{"id":"1","message":{"role":"user","content":"My cat is Miso."}}` + "\n" + `{"id":"2","parentId":"1","message":{"role":"assistant","content":"Noted."}}`,
+		"agents/main/sessions/s.jsonl":       `{"id":"1","timestamp":"2026-02-18T12:00:00.000Z","message":{"role":"user","content":"My cat is Miso."}}` + "\n" + `{"id":"2","parentId":"1","message":{"role":"assistant","content":"Noted."}}`,
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(from, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(from, name), []byte(content), 0o600))
@@ -43,11 +43,12 @@ func TestANewcomerMovesInBeforeTheFirstStart(t *testing.T) {
 	gw.Approve(gw.WaitForApproval(run.ID).ID) // With no rules, only the history's labels can ask.
 	require.Equal(t, "Saved.", gw.Reply(run.ID))
 	asked := gw.Chats("Write down")[0]
-	require.Equal(t, "My cat is Miso.", asked.Messages[0].Text())
+	require.Regexp(t, `^My cat is Miso\.\s+\[Sent \w+ 2026-02-1`, asked.Messages[0].Text())
 	require.Contains(t, asked.System, "lighthouse keeper")
 
 	require.Regexp(t, `unchanged +job +morning\nunchanged +conversation +main`, cli("import", "openclaw", "--from", from))
 	require.Regexp(t, `resumed +job +morning`, cli("import", "resume"))
+	cli("journal", "verify")
 	status, answer := gw.HTTP("POST", "/api/v1/imports", `{"source":"openclaw","from":"`+t.TempDir()+`"}`)
 	require.Equal(t, 404, status, answer)
 }
