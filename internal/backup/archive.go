@@ -16,9 +16,12 @@ import (
 
 const (
 	ageMagic = "age-encryption.org/"
-	// maxWorkFactor keeps a hostile header from asking scrypt for more than 1 GiB. age writes 18.
+	// maxWorkFactor keeps a hostile header from asking scrypt for more than 1 GiB.
 	maxWorkFactor = 20
 )
+
+// workFactor makes a guess at the passphrase cost 256 MiB. Tests lower it.
+var workFactor = 18
 
 type archiveWriter struct {
 	*tar.Writer
@@ -33,6 +36,7 @@ func newArchiveWriter(to io.Writer, passphrase string) (*archiveWriter, error) {
 		if err != nil {
 			return nil, err
 		}
+		recipient.SetWorkFactor(workFactor)
 		sealed, err := age.Encrypt(to, recipient)
 		if err != nil {
 			return nil, err

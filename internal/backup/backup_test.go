@@ -27,6 +27,7 @@ import (
 
 func TestMain(m *testing.M) {
 	prereq.SeedProperties()
+	workFactor = 10
 	os.Exit(pgtest.Main(m))
 }
 

@@ -12,7 +12,7 @@ import (
 var notCarried = []string{
 	"logs", "lost+found", restoringMark, heldMark,
 	"state/postgres", "state/lock", "state/locks", "state/vault.lock", "state/gateway.json", "state/home.id",
-	"state/models", "state/vectors", "state/browser", "state/network", "state/hosts", "state/sandbox/*",
+	"state/models", "state/vectors", "state/browser", "state/network", "state/hosts", "state/node", "state/sandbox/*",
 }
 
 // carried ignores letter case, as some file systems do.
@@ -33,10 +33,8 @@ func carried(name string) bool {
 // ownersPlace reports whether only the owner can have put a link at a name, and Holdfast
 // would follow it. A backup follows such a link too, and so a restore never makes one.
 func ownersPlace(name string) bool {
-	name = strings.ToLower(name)
-	parent := path.Dir(name)
-	return parent == "." || parent == "users" || path.Dir(parent) == "users" ||
-		strings.HasPrefix(name, "state/") && !strings.HasPrefix(name, "state/skills/snapshots/")
+	parent := path.Dir(strings.ToLower(name))
+	return slices.Contains([]string{".", "state", "users"}, parent) || path.Dir(parent) == "users"
 }
 
 // inHome is fs.ValidPath without its demand for UTF-8, which a file's name need not meet.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,21 +36,43 @@ func requireIntactJournal(t *testing.T, gw *gatewaytest.Gateway) {
 
 func TestABackupOfARunningGatewayGoesOnInAnotherHome(t *testing.T) {
 	t.Parallel()
-	const settings = "agent: {require_approval: [write_file]}"
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	t.Cleanup(receiver.Close)
+	settings := "agent: {require_approval: [write_file]}\nwebhooks: {outbound: [{name: ops, url: '" + receiver.URL + "', secret: 0123456789abcdef0123456789abcdef}]}"
 	write := scripted.Steps(scripted.Call("write_file", map[string]string{"path": "note.txt", "content": "kept"}), scripted.Say("Written."))
 	original := gatewaytest.New(t, gatewaytest.Options{Files: gatewaytest.NoRules(), Config: settings, Model: func(request scripted.Request) scripted.Reply {
 		if strings.Contains(request.LastUser(), "Think") {
 			return scripted.Reply{Text: "Hm", Hold: t.Context().Done()}
 		}
+		if strings.Contains(request.LastUser(), "Hand it on") {
+			return scripted.Call("delegate", map[string]string{"agent": "main", "task": "Write"})
+		}
 		return write(request)
 	}})
 	waiting := original.Send("notes", "Write")
 	ask := original.WaitForApproval(waiting.ID)
+	parent := original.Send("team", "Hand it on")
+	original.Eventually("the child's question", func() bool {
+		pending, err := original.Client.Approvals(t.Context(), client.ApprovalFilter{State: domain.ApprovalPending})
+		return err == nil && len(pending.Items) == 2
+	})
 	moving, queued := original.Send("slow", "Think"), original.Send("notes", "Write again")
 	_, err := original.Client.Checkpoint(t.Context())
 	require.NoError(t, err)
-	reminder, err := original.Client.CreateJob(t.Context(), client.JobFields{Schedule: new("in 1h"), Reminder: new("Stretch.")}, "")
+	reminder, err := original.Client.CreateJob(t.Context(), client.JobFields{Schedule: new("in 1h"), Reminder: new("Stretch."), Deliver: new("webhook:ops")}, "")
 	require.NoError(t, err)
+	_, err = original.Client.RunJob(t.Context(), reminder.ID, "")
+	require.NoError(t, err)
+	var owed string
+	original.Eventually("a refused delivery", func() bool {
+		pending, err := original.Client.Deliveries(t.Context(), client.DeliveryFilter{State: domain.DeliveryPending})
+		for _, delivery := range pending.Items {
+			if delivery.Target == "webhook:ops" {
+				owed = delivery.ID
+			}
+		}
+		return err == nil && owed != ""
+	})
 	file := filepath.Join(t.TempDir(), "backup.tar.gz")
 	_, stderr, err := original.CLI("backup", file)
 	require.NoError(t, err, stderr)
@@ -59,7 +82,7 @@ func TestABackupOfARunningGatewayGoesOnInAnotherHome(t *testing.T) {
 	require.Contains(t, stderr, "is not empty")
 
 	restored := gatewaytest.Prepare(t, gatewaytest.Options{Model: write})
-	require.Contains(t, restoreInto(t, restored, file), "Approvals waiting: 1")
+	require.Contains(t, restoreInto(t, restored, file), "Approvals waiting: 2")
 	restored.Configure(settings + "\nobservability: {metrics: false}")
 	restored.Start()
 	for _, run := range []client.Run{moving, queued} {
@@ -71,6 +94,12 @@ func TestABackupOfARunningGatewayGoesOnInAnotherHome(t *testing.T) {
 	require.Len(t, restored.Steps(waiting.ID, domain.StepEffectClaimed), 1)
 	require.Len(t, restored.Model.Requests(), 1, "only the step after the approval was left")
 	require.Empty(t, original.Read("workspace/note.txt"))
+	parent, err = restored.Client.Run(t.Context(), parent.ID)
+	require.NoError(t, err)
+	require.False(t, parent.State.Closed(), "its child waits for a person")
+	held, err := restored.Client.Delivery(t.Context(), owed)
+	require.NoError(t, err)
+	require.Equal(t, domain.DeliveryDead, held.State)
 	job, err := restored.Client.Job(t.Context(), reminder.ID)
 	require.NoError(t, err)
 	require.Equal(t, reminder.NextAt, job.NextAt)
