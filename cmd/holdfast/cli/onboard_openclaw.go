@@ -24,13 +24,6 @@ func (o *onboarding) offerImport(ctx context.Context, _ *config.Config) error {
 		return nil
 	}
 	o.out.line("Found OpenClaw in %s.", other.Dir)
-	importer, _, err := o.cmd.Root().Find([]string{"import", "openclaw"})
-	if err != nil || importer.Name() != "openclaw" || importer.RunE == nil {
-		if o.importOpenClaw {
-			return errors.New("this build has no `holdfast import openclaw`")
-		}
-		return nil
-	}
 	wanted := o.importOpenClaw
 	if !wanted && o.interactive() {
 		byDefault := "yes"
@@ -44,12 +37,7 @@ func (o *onboarding) offerImport(ctx context.Context, _ *config.Config) error {
 		wanted = strings.HasPrefix(strings.ToLower(answer), "y")
 	}
 	if wanted {
-		importer.SetContext(ctx)
-		importer.SetOut(o.out.w)
-		if err := importer.ParseFlags([]string{"--from", other.Dir}); err != nil {
-			return err
-		}
-		if err := importer.RunE(importer, nil); err != nil {
+		if err := o.importFrom(ctx, other.Dir); err != nil {
 			return fmt.Errorf("import from OpenClaw: %w", err)
 		}
 	} else {
@@ -59,4 +47,14 @@ func (o *onboarding) offerImport(ctx context.Context, _ *config.Config) error {
 		return nil
 	}
 	return o.files.Home.WriteState(openClawOffered, nil)
+}
+
+// importFrom runs `holdfast import openclaw`.
+func (o *onboarding) importFrom(ctx context.Context, folder string) error {
+	cmd := importCommand(o.Globals)
+	cmd.SilenceErrors, cmd.SilenceUsage = true, true
+	cmd.SetArgs([]string{"openclaw", "--from", folder})
+	cmd.SetOut(o.out.w)
+	cmd.SetErr(o.cmd.ErrOrStderr())
+	return cmd.ExecuteContext(ctx)
 }

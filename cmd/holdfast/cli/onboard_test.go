@@ -110,6 +110,12 @@ func TestOnboardingSavesWhatWorksAndNoticesOpenClaw(t *testing.T) {
 	colliding := findingsOf(t, start(t, dir, noInput(), "onboard", "--json"), 1)
 	require.Contains(t, colliding["gateway"].Message, "taken by OpenClaw")
 	require.Contains(t, colliding["openclaw"].Message, "running with the same telegram token")
+
+	require.NoError(t, theirs.EnsureFile("workspace/SOUL.md", []byte("Be brief.\n")))
+	t.Setenv("HOLDFAST_GATEWAY__PORT", "0")
+	openClaw.Close()
+	start(t, dir, noInput(), "onboard", "--import-openclaw").exits(0)
+	require.Equal(t, "Be brief.\n", fileText(t, dir.Path("SOUL.md")))
 }
 
 func TestOnboardingAsksAgainAfterAMistake(t *testing.T) {

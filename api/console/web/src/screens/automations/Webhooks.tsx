@@ -25,7 +25,7 @@ export function Webhooks() {
       <Loaded state={sources}>
         {(rows) => (
           <Table label="Webhooks" rows={rows} rowKey={(source) => source.name} empty={empty} columns={[
-            { title: "Source", cell: (source) => <Titled note={location.origin + source.path}><a href={href("automations", "webhooks", source.name)}>{source.name}</a></Titled> },
+            { title: "Source", cell: (source) => <Titled note={source.public_url ?? location.origin + source.path}><a href={href("automations", "webhooks", source.name)}>{source.name}</a></Titled> },
             { title: "Proof", cell: (source) => source.auth },
             { title: "State", cell: stateOf },
           ]} />
@@ -56,7 +56,7 @@ export function WebhookPage({ name }: { name: string }) {
               {source.file && <Remove name={name} result="Its address stops working and its secret is deleted. Its runs stay." onConfirm={() => must(api.DELETE("/api/v1/webhooks/{name}", { params })).then(() => navigate(list))} />}
             </div>
             <Card>
-              <Code value={location.origin + source.path} />
+              <Code value={source.public_url ?? location.origin + source.path} />
               <Facts facts={{ State: stateOf(source), Proof: source.auth, "Defined in": source.file ? <code>{source.file}</code> : <a href={href("config")}>the config</a> }} />
             </Card>
             <Received state={received} />
@@ -103,7 +103,7 @@ function WebhookForm({ added }: { added(): void }) {
     added();
   }
   if (made) {
-    return <><p>Have the sender post to this address.</p><Code value={location.origin + made.path} />{made.secret && <ShownOnce value={made.secret}>Give the sender this secret.</ShownOnce>}</>;
+    return <><p>Have the sender post to this address.</p><Code value={made.public_url ?? location.origin + made.path} />{made.secret && <ShownOnce value={made.secret}>Give the sender this secret.</ShownOnce>}</>;
   }
   return (
     <Form submit="Add the webhook" onSubmit={add}>
