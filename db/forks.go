@@ -50,7 +50,7 @@ func (r *RunTx) CopySteps(ctx context.Context, fork domain.Fork) error {
 	r.triggers = nil
 	defer func() { r.triggers = triggers }()
 
-	opening, err := r.q.StepListOfTypes(ctx, fork.Of, []string{string(domain.StepWebhook), string(domain.StepRecalled), string(domain.StepFactsOffered)})
+	opening, err := r.q.StepListOfTypes(ctx, fork.Of, []string{string(domain.StepRecalled), string(domain.StepFactsOffered)})
 	if err != nil {
 		return fmt.Errorf("read the opening of run %s: %w", fork.Of, err)
 	}

@@ -7,16 +7,26 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"holdfast/activities/guard/rules"
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
 	"holdfast/internal/gatewaytest"
 	"holdfast/internal/scripted"
 )
 
-// rewritingModel follows orders. As lab:other it writes another text.
+// rewritingModel follows orders. As lab:other it writes another text, and as lab:manager it has a delegate write.
+// Only lab:other reads a webhook's body.
 func rewritingModel(request scripted.Request) scripted.Reply {
-	if request.Model == "other" && request.Step() == 1 {
+	if request.Model == "other" && request.Step() == 1 && strings.HasPrefix(request.LastUser(), "ORDERS") {
 		return scripted.Call("write_file", args{"path": "note.txt", "content": "second"})
+	}
+	if request.Model == "manager" && request.Step() == 1 && strings.Contains(request.LastUser(), "finance") {
+		return scripted.Call("delegate", args{"agent": "helper", "task": orders(calling("write_file", args{"path": "note.txt", "content": "first"}))})
+	}
+	if strings.Contains(request.LastUser(), "Triage.") && request.Step() == 0 && request.Model == "other" {
+		return scripted.Call("read_webhook_body", args{})
+	} else if results := request.Results(); strings.Contains(request.LastUser(), "Triage.") && len(results) > 0 {
+		return scripted.Say(results[0].Text())
 	}
 	return teamModel(request)
 }
@@ -25,7 +35,9 @@ func TestReplayForkAndBacktest(t *testing.T) {
 	t.Parallel()
 	files := gatewaytest.NoRules()
 	files["workspace/finance/q4.csv"] = "rent,900"
-	g := gatewaytest.New(t, gatewaytest.Options{Files: files, Model: rewritingModel, Config: "agent: {require_approval: [write_file]}"})
+	files["agents/helper/agent.yaml"] = "description: Helps.\n"
+	g := gatewaytest.New(t, gatewaytest.Options{Files: files, Model: rewritingModel, Config: "agent: {require_approval: [write_file]}\n" +
+		"webhooks: {sources: [{name: builds, auth: none, instructions: Triage.}]}"})
 	ctx := t.Context()
 	g.Ask("books", "The year ends in March.")
 	original := g.Send("books", orders(
@@ -79,12 +91,26 @@ func TestReplayForkAndBacktest(t *testing.T) {
 	g.Approve(ask.ID)
 	require.Contains(t, g.Reply(other.ID), "second")
 	require.Len(t, g.Steps(other.ID, domain.StepEffectClaimed), 2)
+	managed, err := g.Client.Fork(ctx, original.ID, domain.NewFork{At: 2, Model: "lab:manager"})
+	require.NoError(t, err)
+	require.Contains(t, g.WaitForApproval(childrenOf(t, g, managed.ID, 1)[0].Run).Rules, "fork")
 	retry := g.Send(same.Conversation, "/retry")
 	require.Contains(t, g.WaitForApproval(retry.ID).Rules, "fork")
 	_, err = g.Client.Fork(ctx, retry.ID, domain.NewFork{At: 1})
 	require.Equal(t, domain.Conflict, domain.CodeOf(err))
 	_, err = g.Client.Cancel(ctx, retry.ID)
 	require.NoError(t, err)
+
+	// A webhook's fork can read the delivery, stays untrusted, and sends its reply nowhere.
+	delivered := deliveries{t: t, Gateway: g}.trigger("builds", "red")
+	g.Reply(delivered)
+	triage, err := g.Client.Fork(ctx, delivered, domain.NewFork{At: 1, Model: "lab:other"})
+	require.NoError(t, err)
+	require.Contains(t, g.Reply(triage.ID), `"red"`)
+	require.Nil(t, g.Finish(triage.ID).Delivery)
+	labels, err = g.Client.Labels(ctx, triage.Conversation, client.Paging{})
+	require.NoError(t, err)
+	require.Equal(t, domain.Untrusted, labels.Items[0].Kind)
 
 	backtest := func(asked domain.Backtest) domain.BacktestReport {
 		asked.Conversation = "books"
@@ -100,19 +126,28 @@ func TestReplayForkAndBacktest(t *testing.T) {
 		cli("rules", "backtest", g.Home.Path("tight.cedar"), "-c", "books", "--since", "1d"))
 	g.Write("bad.cedar", "\nforbid(")
 	require.Contains(t, cli("rules", "backtest", g.Home.Path("bad.cedar")), "bad.cedar:2")
-	rules := new("rules: [{id: no-writes, trigger: always, effect: writing files, mode: block}]")
-	report := backtest(domain.Backtest{Rules: rules})
+	strict := new("rules: [{id: no-writes, trigger: always, effect: writing files, mode: block}]")
+	report := backtest(domain.Backtest{Rules: strict})
 	require.Zero(t, report.JudgeCalls)
 	require.Len(t, report.Undecided, 3)
 	require.Equal(t, []string{"no-writes"}, report.Undecided[0].NeedsJudge)
-	report = backtest(domain.Backtest{Rules: rules, JudgeCalls: 2})
+	report = backtest(domain.Backtest{Rules: strict, JudgeCalls: 2})
 	require.Equal(t, 2, report.JudgeCalls)
 	require.Len(t, report.Undecided, 1)
-	report = backtest(domain.Backtest{Rules: rules, JudgeCalls: 50})
+	report = backtest(domain.Backtest{Rules: strict, JudgeCalls: 50})
 	require.Equal(t, 1, report.JudgeCalls, "earlier answers are kept")
 	require.Empty(t, report.Undecided)
 	require.Len(t, report.Changed, 1)
 	require.Equal(t, "write_file", report.Changed[0].Tool)
+
+	// Unchanged rules change nothing. Without them, a call that asked would not have.
+	g.Write("rules.yaml", string(rules.Default))
+	ruled := g.Send("ruled", orders(calling("list_files", args{"path": "."}), calling("memory_store", args{"key": "seat", "content": "Window"})))
+	g.Approve(g.WaitForApproval(ruled.ID).ID)
+	g.Reply(ruled.ID)
+	require.Contains(t, cli("rules", "backtest", "-c", "ruled"), "tried: 2. Treated differently: 0. Left to the judge: 0.")
+	g.Write("none.yaml", "\ufeffrules: []\r\n")
+	require.Regexp(t, `ask \(memory-write\) +allow`, cli("rules", "backtest", g.Home.Path("none.yaml"), "-c", "ruled"))
 
 	// Deleting the original takes its earlier turns out of every fork below it.
 	_, err = g.Client.DeleteConversation(ctx, "books")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -180,6 +181,19 @@ func TestChangesInTheTemporalUI(t *testing.T) {
 			require.Equal(t, output, o.Read("workspace/background-"+action), action)
 		})
 	}
+	// Nothing but its own time wakes this job.
+	ticking, err := o.Client.CreateJob(ctx, client.JobFields{Schedule: new("every 2s"), Reminder: new("Tick.")}, "")
+	require.NoError(t, err)
+	o.do("terminate", "job-"+ticking.ID)
+	terminated := time.Now()
+	checks = append(checks, func() {
+		o.Eventually("the job to fire again", func() bool {
+			runs, err := o.Client.Runs(ctx, client.RunFilter{Kind: domain.KindNotice, Source: "job:" + ticking.ID})
+			return err == nil && len(runs.Items) > 0 && runs.Items[0].CreatedAt.After(terminated)
+		})
+		_, err := o.Client.RemoveJob(ctx, ticking.ID)
+		require.NoError(t, err)
+	})
 	up.Store(true)
 	o.Write("workspace/go", "")
 	for _, check := range checks {
@@ -197,6 +211,16 @@ func TestChangesInTheTemporalUI(t *testing.T) {
 		_, answer := o.post(held.WorkflowID, action, "{}")
 		require.Contains(t, answer, "only by cancel, terminate and reset", action)
 	}
+	_, answer := o.HTTP(http.MethodPost, "/temporal/api/v1/namespaces/temporal-system/workflows/any/terminate", "{}", "Authorization", "Bearer "+gatewaytest.Token)
+	require.Contains(t, answer, "only Holdfast's own workflows")
+	o.Reply(o.Send("asleep", orders(calling("sleep", args{"until": "in 48h", "note": "Go on."}))).ID)
+	sleeps, err := o.Client.Sleeps(ctx, client.Paging{})
+	require.NoError(t, err)
+	require.Len(t, sleeps.Items, 1)
+	alarm := "sleep-" + sleeps.Items[0].ID
+	o.History(alarm, "EVENT_TYPE_TIMER_STARTED")
+	_, answer = o.post(alarm, "/terminate", "{}")
+	require.Contains(t, answer, "cannot be changed here")
 	o.Approve(o.WaitForApproval(held.ID).ID)
 	o.Reply(held.ID)
 	requireValidJournal(t, o.Gateway)

@@ -35,7 +35,9 @@ func (reader) Spec() domain.ToolSpec {
 func (reader) Retry() tools.Retry { return tools.Repeatable }
 
 // OfferedTo implements tools.Conditional.
-func (reader) OfferedTo(run domain.Run) bool { return webhooks.StartedRun(run) }
+func (reader) OfferedTo(run domain.Run) bool {
+	return webhooks.StartedRun(run) || run.ForkedFrom() != nil && webhooks.StartedRun(domain.Run{Source: run.Options.FirstSource})
+}
 
 func (reader) Describe(_ context.Context, run domain.Run, arguments json.RawMessage) (domain.Action, error) {
 	in, err := tools.Arguments[input](arguments)
@@ -53,7 +55,14 @@ func (r reader) Run(ctx context.Context, call tools.Call) (tools.Result, error) 
 	if err != nil {
 		return tools.Result{}, err
 	}
-	run, err := r.store.WebhookRun(ctx, call.Run, in.Back)
+	original := call.Run
+	// A fork reads the delivery that its original had.
+	for original.ForkedFrom() != nil {
+		if original, err = r.store.LoadRun(ctx, original.ForkedFrom().Of); err != nil {
+			return tools.Result{}, err
+		}
+	}
+	run, err := r.store.WebhookRun(ctx, original, in.Back)
 	if err != nil {
 		return tools.Result{}, err
 	}
