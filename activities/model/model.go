@@ -177,6 +177,9 @@ func (a *attempt) compose(ctx context.Context, model llm.Model) ([]domain.Entry,
 		return nil, llm.Request{}, err
 	}
 	entries := past.Transcript()
+	if err := a.backdateFork(ctx, entries); err != nil {
+		return nil, llm.Request{}, err
+	}
 	if err := a.checkRunaway(ctx, entries); err != nil {
 		return nil, llm.Request{}, err
 	}
