@@ -64,6 +64,9 @@ func extend(known domain.Partial, t text) (delta domain.Delta, fits bool) {
 	if t.Offset > len(known.Text) {
 		return delta, false
 	}
+	if strings.HasPrefix(known.Text[t.Offset:], t.New) {
+		t.Offset, t.New = len(known.Text), ""
+	}
 	delta = domain.Delta{Partial: known, Offset: t.Offset, Thinking: t.Thinking}
 	if delta.Text = known.Text[:t.Offset] + t.New; strings.HasPrefix(delta.Text, known.Text) {
 		delta.Offset = len(known.Text)

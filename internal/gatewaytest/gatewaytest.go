@@ -66,6 +66,8 @@ type Gateway struct {
 	URL    string
 	Home   home.Dir
 	Model  *scripted.Model
+	// Role and Host are set for a member of a Cluster.
+	Role, Host string
 
 	t        testing.TB
 	options  Options
@@ -156,13 +158,25 @@ func (g *Gateway) environ() []string {
 // Start starts the gateway after Prepare, Crash or Stop.
 func (g *Gateway) Start() {
 	g.t.Helper()
-	binary := Binary(g.t)
+	require.NoError(g.t, g.start(Binary(g.t)))
+}
+
+func (g *Gateway) start(binary string) (err error) {
 	ctx, cancel := context.WithTimeout(g.t.Context(), Patience)
 	defer cancel()
-	process, err := launch.Start(ctx, binary, g.Home, g.environ()...)
-	require.NoError(g.t, err)
-	g.process, g.crashed, g.URL, g.Client = process, false, process.URL, client.New(process.URL, Token)
+	if g.Role == "" {
+		g.process, err = launch.Start(ctx, binary, g.Home, g.environ()...)
+	} else {
+		g.process, err = launch.StartMember(ctx, binary, g.Home, g.Role, g.Host, g.environ()...)
+	}
+	if err == nil {
+		g.crashed, g.URL, g.Client = false, g.process.URL, client.New(g.process.URL, Token)
+	}
+	return err
 }
+
+// PID is the running process's.
+func (g *Gateway) PID() int { return g.process.PID }
 
 // Crash is kill -9.
 func (g *Gateway) Crash() {

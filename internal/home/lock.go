@@ -24,7 +24,9 @@ const (
 // Lock claims the home until release is called or the process dies. Children
 // do not inherit the claim. If another process has it, the error is a
 // domain.Conflict that names its pid.
-func (d Dir) Lock() (release func(), err error) { return claim(d.State("lock"), syscall.LOCK_EX, d.inUse) }
+func (d Dir) Lock() (release func(), err error) {
+	return claim(d.State("lock"), syscall.LOCK_EX, d.inUse)
+}
 
 // Join is Lock for one process of a cluster. It keeps out a single process, and another member with the same role and host id.
 func (d Dir) Join(role, host string) (release func(), err error) {

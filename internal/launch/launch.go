@@ -3,7 +3,9 @@
 package launch
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -39,15 +41,40 @@ type Process struct {
 
 // Start returns once the gateway takes requests. What it prints is appended to logs/output.log in its home.
 func Start(ctx context.Context, binary string, dir home.Dir, extraEnviron ...string) (*Process, error) {
+	return start(ctx, exec.Command(binary, "serve"), dir, dir.Logs("output.log"), extraEnviron, func(pid int) (home.Gateway, bool) {
+		published, err := dir.ReadGateway()
+		return published, err == nil && published.PID == pid
+	})
+}
+
+// StartMember is Start for one process of a cluster. What it prints replaces logs/<role>-<host>.out.
+func StartMember(ctx context.Context, binary string, dir home.Dir, role, host string, extraEnviron ...string) (*Process, error) {
+	printed := dir.Logs(role + "-" + host + ".out")
+	if err := os.RemoveAll(printed); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(binary, "serve", "--json", "--role", role, "--host-id", host)
+	return start(ctx, cmd, dir, printed, extraEnviron, func(pid int) (home.Gateway, bool) {
+		said, _ := os.ReadFile(printed)
+		for line := range bytes.Lines(said) {
+			if announced := (home.Gateway{PID: pid}); json.Unmarshal(line, &announced) == nil && announced.URL != "" {
+				return announced, true
+			}
+		}
+		return home.Gateway{}, false
+	})
+}
+
+func start(ctx context.Context, cmd *exec.Cmd, dir home.Dir, printed string, extraEnviron []string, find func(pid int) (home.Gateway, bool)) (*Process, error) {
 	if err := os.MkdirAll(dir.Logs(), 0o700); err != nil {
 		return nil, err
 	}
-	output, err := os.OpenFile(dir.Logs("output.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	output, err := os.OpenFile(printed, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = output.Close() }()
-	p := &Process{cmd: exec.Command(binary, "serve"), exited: make(chan struct{})}
+	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = Environ(dir, extraEnviron...), output, output
 	// In a group of its own, it is stopped by its parent and not by the terminal's Ctrl-C.
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -59,7 +86,8 @@ func Start(ctx context.Context, binary string, dir home.Dir, extraEnviron ...str
 		close(p.exited)
 	}()
 	for ticks := time.Tick(10 * time.Millisecond); ; {
-		if p.Gateway, err = dir.ReadGateway(); err == nil && p.PID == p.cmd.Process.Pid {
+		if found, ready := find(p.cmd.Process.Pid); ready {
+			p.Gateway = found
 			return p, nil
 		}
 		select {
