@@ -100,7 +100,7 @@ func (m *move) holdHeartbeat(context.Context) error {
 	}
 	content, err := m.files[index].bytes()
 	if err != nil || m.outcomeOf(heartbeatFile, content) != Imported || !hasTasks(content) {
-		return nil //nolint:nilerr // moveFiles reports a file that cannot be read.
+		return nil // moveFiles reports a file that cannot be read.
 	}
 	switchPath := []string{"heartbeat", "enabled"}
 	if !m.heartbeatOff && !m.owners.at(switchPath...).isFalse() {

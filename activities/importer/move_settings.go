@@ -192,7 +192,7 @@ func (m *move) moveRules(context.Context) error {
 		}
 	}
 	if err != nil {
-		return nil //nolint:nilerr // It is in the report.
+		return nil // It is in the report.
 	}
 	return m.write(file{to: rules.File}, text)
 }

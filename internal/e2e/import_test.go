@@ -49,6 +49,6 @@ func TestANewcomerMovesInBeforeTheFirstStart(t *testing.T) {
 	require.Regexp(t, `unchanged +job +morning\nunchanged +conversation +main`, cli("import", "openclaw", "--from", from))
 	require.Regexp(t, `resumed +job +morning`, cli("import", "resume"))
 	cli("journal", "verify")
-	status, answer := gw.HTTP("POST", "/api/v1/imports", `{"source":"openclaw","from":"`+t.TempDir()+`"}`)
+	status, answer := gw.HTTP("POST", "/api/v1/imports", `{"source":"openclaw","from":"`+t.TempDir()+`"}`, "Authorization", "Bearer "+gatewaytest.Token, "Content-Type", "application/json")
 	require.Equal(t, 404, status, answer)
 }
