@@ -3,6 +3,8 @@ package auth_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -80,6 +82,40 @@ func TestASignInLinkWorksOnceAndBriefly(t *testing.T) {
 		time.Sleep(auth.LinkLifetime)
 		require.Equal(t, http.StatusUnauthorized, follow(a, http.MethodGet, late).Code)
 	})
+}
+
+func TestALinksCookieOpensTheAPIOnlyWithItsKey(t *testing.T) {
+	t.Parallel()
+	a := withToken("secret")
+	link := a.SignInLink("http://localhost", "/temporal/x?y=1")
+	visit := func(cookies ...*http.Cookie) *http.Response {
+		request, response := httptest.NewRequest(http.MethodGet, link, nil), httptest.NewRecorder()
+		request.Header.Set("Accept", "text/html,*/*")
+		for _, cookie := range cookies {
+			request.AddCookie(cookie)
+		}
+		a.ServeLink(response, request)
+		return response.Result()
+	}
+	first := visit()
+	require.NoError(t, first.Body.Close())
+	cookie := first.Cookies()[0]
+	handed, err := url.ParseQuery(strings.TrimPrefix(first.Header.Get("Location"), "/#"))
+	require.NoError(t, err)
+	require.Equal(t, "/temporal/x?y=1", handed.Get("next"))
+
+	for key, admitted := range map[string]bool{handed.Get("key"): true, "1": false, cookie.Value: false} {
+		request := httptest.NewRequest(http.MethodGet, "/api/v1/runs", nil)
+		request.AddCookie(cookie)
+		request.Header.Set(auth.ConsoleHeader, key)
+		_, err := a.Request(request)
+		require.Equal(t, admitted, err == nil, key)
+	}
+	require.Equal(t, http.StatusOK, adminStatus(a, cookie, "same-origin"))
+
+	again := visit(cookie)
+	require.NoError(t, again.Body.Close())
+	require.Equal(t, "/", again.Header.Get("Location"), "a cookie must not buy its key")
 }
 
 func TestASignInLinkLeadsOnlyToThisGateway(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,7 +71,8 @@ func (a *Authenticator) redeem(code string) (next string, ok bool) {
 	return found.next, time.Now().Before(found.expires)
 }
 
-// ServeLink trades the code of a sign-in link for a cookie.
+// ServeLink trades the code of a sign-in link for a cookie. A browser then passes through
+// the console, which takes the cookie's key from the fragment; no server is ever sent that.
 func (a *Authenticator) ServeLink(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	if r.Method == http.MethodHead {
@@ -80,8 +82,12 @@ func (a *Authenticator) ServeLink(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case ok:
 		expires := strconv.FormatInt(time.Now().Add(cookieLifetime).Unix(), 10)
-		a.setCookie(w, r, expires+"."+a.sign("session "+expires), cookieLifetime)
-	case a.hasCookie(r):
+		cookie := expires + "." + a.sign("session "+expires)
+		a.setCookie(w, r, cookie, cookieLifetime)
+		if strings.Contains(r.Header.Get("Accept"), "text/html") {
+			next = "/#" + url.Values{"key": {a.keyOf(cookie)}, "next": {next}}.Encode()
+		}
+	case slices.ContainsFunc(r.CookiesNamed(a.cookieName()), a.isFromLink):
 		next = "/"
 	default:
 		page.Write(w, http.StatusUnauthorized, page.Page{
@@ -111,12 +117,10 @@ func (a *Authenticator) sign(message string) string {
 // cookieName differs between gateways, because browsers share cookies across a host's ports.
 func (a *Authenticator) cookieName() string { return "holdfast_" + a.sign("cookie name")[:8] }
 
-func (a *Authenticator) hasCookie(r *http.Request) bool {
-	return a.hasOwner && slices.ContainsFunc(r.CookiesNamed(a.cookieName()), func(cookie *http.Cookie) bool {
-		expires, signature, _ := strings.Cut(cookie.Value, ".")
-		seconds, err := strconv.ParseInt(expires, 10, 64)
-		return err == nil && time.Now().Unix() < seconds && hmac.Equal([]byte(signature), []byte(a.sign("session "+expires)))
-	})
+func (a *Authenticator) isFromLink(cookie *http.Cookie) bool {
+	expires, signature, _ := strings.Cut(cookie.Value, ".")
+	seconds, err := strconv.ParseInt(expires, 10, 64)
+	return a.hasOwner && err == nil && time.Now().Unix() < seconds && hmac.Equal([]byte(signature), []byte(a.sign("session "+expires)))
 }
 
 // Admin admits an admin or a signed-in browser. It is not rate limited,
@@ -126,9 +130,10 @@ func (a *Authenticator) Admin(next http.Handler) http.Handler {
 	var origins http.CrossOriginProtection
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, err := a.sender(r)
-		byCookie := (err != nil || !who.Admin) && len(r.CookiesNamed(a.cookieName())) > 0
+		cookies := r.CookiesNamed(a.cookieName())
+		byCookie := (err != nil || !who.Admin) && len(cookies) > 0
 		if byCookie {
-			who, err = a.byCookie(r)
+			who, err = a.byCookie(r, cookies)
 		}
 		switch {
 		case err != nil || !who.Admin:

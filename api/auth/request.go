@@ -25,7 +25,7 @@ func (a *Authenticator) Request(r *http.Request) (domain.Principal, error) {
 // sender signs a request in. Its bearer token may be the password, as in OpenClaw.
 func (a *Authenticator) sender(r *http.Request) (domain.Principal, error) {
 	if bearerToken(r) == "" && fromConsole(r) {
-		return a.byCookie(r)
+		return a.byCookie(r, a.keyedCookies(r))
 	}
 	return a.bySecret(r, bearerToken(r))
 }
@@ -70,7 +70,7 @@ func Revocable(next http.Handler) http.Handler {
 	})
 }
 
-// Bearer admits the requests that Request does. A cookie counts only beside ConsoleHeader.
+// Bearer admits the requests that Request does. A cookie counts only beside its key in ConsoleHeader.
 func (a *Authenticator) Bearer(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, err := a.Request(r)

@@ -3,9 +3,11 @@ package auth
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,14 +19,26 @@ import (
 const (
 	// SessionPath is where ServeSession must be served, for POST and DELETE.
 	SessionPath = "/session"
-	// ConsoleHeader must come with a cookie for the API to honour it. No other site's page can send
-	// it, because the browser would first ask the gateway, which never agrees.
+	// ConsoleHeader must hold a cookie's key for the API to honour that cookie. No other site's page can
+	// send it, because the browser would first ask the gateway, which never agrees.
 	ConsoleHeader = "X-Holdfast-Console"
 )
 
 func fromConsole(r *http.Request) bool { return r.Header.Get(ConsoleHeader) != "" && !crossSite(r) }
 
-// ServeSession trades the bearer token or password of a POST for a cookie. A DELETE takes the cookie away.
+// keyOf returns the other half of a sign-in. A browser sends its cookie to every port of the host, but
+// keeps the key in this origin's storage. It is given out only together with a new cookie.
+func (a *Authenticator) keyOf(cookie string) string { return a.sign("console key " + cookie) }
+
+// keyedCookies returns the request's cookies whose key it also has.
+func (a *Authenticator) keyedCookies(r *http.Request) []*http.Cookie {
+	return slices.DeleteFunc(r.CookiesNamed(a.cookieName()), func(cookie *http.Cookie) bool {
+		return !hmac.Equal([]byte(r.Header.Get(ConsoleHeader)), []byte(a.keyOf(cookie.Value)))
+	})
+}
+
+// ServeSession trades the bearer token or password of a POST for a cookie, and its key
+// in the response's ConsoleHeader. A DELETE takes the cookie away.
 func (a *Authenticator) ServeSession(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	if !fromConsole(r) {
@@ -48,7 +62,9 @@ func (a *Authenticator) ServeSession(w http.ResponseWriter, r *http.Request) {
 	// The cookie holds the secret, sealed, so that it ends when that is revoked or changed.
 	expires := strconv.FormatInt(time.Now().Add(cookieLifetime).Unix(), 10)
 	sealed := a.sealer().Seal(nil, nil, []byte(secret), []byte(expires))
-	a.setCookie(w, r, expires+"."+base64.RawURLEncoding.EncodeToString(sealed), cookieLifetime)
+	cookie := expires + "." + base64.RawURLEncoding.EncodeToString(sealed)
+	a.setCookie(w, r, cookie, cookieLifetime)
+	w.Header().Set(ConsoleHeader, a.keyOf(cookie))
 	w.WriteHeader(http.StatusNoContent)
 }
 
@@ -60,11 +76,11 @@ func (a *Authenticator) setCookie(w http.ResponseWriter, r *http.Request, value 
 }
 
 // byCookie signs a browser in. The caller must have ruled out another site's page.
-func (a *Authenticator) byCookie(r *http.Request) (domain.Principal, error) {
-	if a.hasCookie(r) {
+func (a *Authenticator) byCookie(r *http.Request, cookies []*http.Cookie) (domain.Principal, error) {
+	if slices.ContainsFunc(cookies, a.isFromLink) {
 		return domain.Owner, nil
 	}
-	for _, cookie := range r.CookiesNamed(a.cookieName()) {
+	for _, cookie := range cookies {
 		expires, encoded, _ := strings.Cut(cookie.Value, ".")
 		seconds, _ := strconv.ParseInt(expires, 10, 64)          // A bad time is long past,
 		sealed, _ := base64.RawURLEncoding.DecodeString(encoded) // and bad bytes do not open.

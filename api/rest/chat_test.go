@@ -21,18 +21,26 @@ func TestACookieCountsOnlyFromTheConsolesOwnPage(t *testing.T) {
 	t.Parallel()
 	g := resttest.New(t, resttest.Options{})
 	require.Equal(t, http.StatusForbidden, ask(t, g, "POST", "/session", "", "Authorization", "Bearer "+g.Token).status)
-	given := ask(t, g, "POST", "/session", "", "Authorization", "Bearer "+g.Token, auth.ConsoleHeader, "1").header.Get("Set-Cookie")
+	signIn := func() http.Header {
+		return ask(t, g, "POST", "/session", "", "Authorization", "Bearer "+g.Token, auth.ConsoleHeader, "1").header
+	}
+	session := signIn()
+	given, key := session.Get("Set-Cookie"), session.Get(auth.ConsoleHeader)
 	require.Contains(t, given, "HttpOnly; SameSite=Lax")
 	require.NotContains(t, given, g.Token)
 	cookie, _, _ := strings.Cut(given, ";")
 	send := func(cookie string, headers ...string) int {
 		return ask(t, g, "POST", "/api/v1/runs", `{"message": "Hi"}`, append(headers, "Authorization", "", "Cookie", cookie)...).status
 	}
-	require.Equal(t, http.StatusAccepted, send(cookie, auth.ConsoleHeader, "1", "Sec-Fetch-Site", "same-origin"))
+	require.Equal(t, http.StatusAccepted, send(cookie, auth.ConsoleHeader, key, "Sec-Fetch-Site", "same-origin"))
 	require.Equal(t, http.StatusUnauthorized, send(cookie))
-	require.Equal(t, http.StatusUnauthorized, send(cookie, auth.ConsoleHeader, "1", "Sec-Fetch-Site", "same-site"))
-	require.Equal(t, http.StatusForbidden, send(cookie, auth.ConsoleHeader, "1", "Origin", "http://localhost:1"))
-	require.Equal(t, http.StatusUnauthorized, send(strings.Replace(cookie, "=", "=9", 1), auth.ConsoleHeader, "1"), "its time was moved on")
+	require.Equal(t, http.StatusUnauthorized, send(cookie, auth.ConsoleHeader, "1"), "all that a server on another port has")
+	require.Equal(t, http.StatusUnauthorized, send(cookie, auth.ConsoleHeader, signIn().Get(auth.ConsoleHeader)), "another sign-in's key")
+	require.Equal(t, http.StatusUnauthorized, send("", auth.ConsoleHeader, key))
+	require.Empty(t, ask(t, g, "POST", "/session", "", "Authorization", "", "Cookie", cookie, auth.ConsoleHeader, "1").header.Get(auth.ConsoleHeader))
+	require.Equal(t, http.StatusUnauthorized, send(cookie, auth.ConsoleHeader, key, "Sec-Fetch-Site", "same-site"))
+	require.Equal(t, http.StatusForbidden, send(cookie, auth.ConsoleHeader, key, "Origin", "http://localhost:1"))
+	require.Equal(t, http.StatusUnauthorized, send(strings.Replace(cookie, "=", "=9", 1), auth.ConsoleHeader, key), "its time was moved on")
 }
 
 func TestConversationsAreFoundByLabelMessageAndReply(t *testing.T) {
