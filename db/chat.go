@@ -58,9 +58,9 @@ func (r *RunTx) PatchSurface(ctx context.Context, call domain.CallRef, name stri
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // FindConversations lists those of who's conversations that have the text in their name, label, a message or a reply.
-func (r Reader) FindConversations(ctx context.Context, who domain.Principal, text string, skip, limit int) ([]domain.Conversation, error) {
+func (r Reader) FindConversations(ctx context.Context, who domain.Principal, text string, hideDelegated bool, skip, limit int) ([]domain.Conversation, error) {
 	rows, err := r.q.ConversationSearch(ctx, dbgen.ConversationSearchParams{
-		Owner: who.ID, Pattern: "%" + likeEscaper.Replace(domain.CleanText(text)) + "%", Skip: skip, Max: limit,
+		HideDelegated: hideDelegated, Owner: who.ID, Pattern: "%" + likeEscaper.Replace(domain.CleanText(text)) + "%", Skip: skip, Max: limit,
 	})
 	return mapped(rows, conversationOf), err
 }

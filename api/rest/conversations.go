@@ -30,7 +30,8 @@ func (s *server) conversationRoutes() {
 
 type listConversationsInput struct {
 	Paging
-	Query string `query:"q" maxLength:"256" doc:"Only those with this text in their name, label, a message or a reply"`
+	Query         string `query:"q" maxLength:"256" doc:"Only those with this text in their name, label, a message or a reply"`
+	HideDelegated bool   `query:"hide_delegated" doc:"Leave out the conversations of delegated tasks"`
 }
 
 func (s *server) listConversations(ctx context.Context, who domain.Principal, in *listConversationsInput) (client.List[client.Conversation], error) {
@@ -38,7 +39,7 @@ func (s *server) listConversations(ctx context.Context, who domain.Principal, in
 	if err != nil {
 		return client.List[client.Conversation]{}, err
 	}
-	found, err := s.Store.FindConversations(ctx, who, strings.TrimSpace(in.Query), skip, size+1)
+	found, err := s.Store.FindConversations(ctx, who, strings.TrimSpace(in.Query), in.HideDelegated, skip, size+1)
 	if err != nil {
 		return client.List[client.Conversation]{}, err
 	}

@@ -11,26 +11,30 @@ import (
 
 const conversationSearch = `-- name: ConversationSearch :many
 SELECT v.id, v.owner, v.name, v.last_number, v.created_at, v.updated_at, v.retired_at FROM conversation v LEFT JOIN conversation_setting t ON t.owner = v.owner AND t.name = v.name
-WHERE v.owner = $1 AND v.retired_at IS NULL AND (
-    v.name ILIKE $2::text OR t.settings ->> 'label' ILIKE $2::text OR EXISTS (
+WHERE v.owner = $1 AND v.retired_at IS NULL AND NOT ($2::bool AND EXISTS (
+    SELECT 1 FROM run r JOIN delegation d ON d.run_id = r.id WHERE r.conversation_id = v.id
+)) AND (
+    v.name ILIKE $3::text OR t.settings ->> 'label' ILIKE $3::text OR EXISTS (
         SELECT 1 FROM run r JOIN step s ON s.run_id = r.id AND s.type = 'run.received'
         JOIN step_content c ON c.run_id = s.run_id AND c.seq = s.seq
         -- PostgreSQL refuses to look inside JSON that holds a NUL.
         WHERE r.conversation_id = v.id AND r.kind = 'turn'
-          AND (r.reply ILIKE $2::text OR replace(c.data::text, '\u0000', '\u0020')::json #>> '{message,parts,0,text}' ILIKE $2::text)))
-ORDER BY v.updated_at DESC, v.id LIMIT $4::int OFFSET $3::int
+          AND (r.reply ILIKE $3::text OR replace(c.data::text, '\u0000', '\u0020')::json #>> '{message,parts,0,text}' ILIKE $3::text)))
+ORDER BY v.updated_at DESC, v.id LIMIT $5::int OFFSET $4::int
 `
 
 type ConversationSearchParams struct {
-	Owner   string
-	Pattern string
-	Skip    int
-	Max     int
+	Owner         string
+	HideDelegated bool
+	Pattern       string
+	Skip          int
+	Max           int
 }
 
 func (q *Queries) ConversationSearch(ctx context.Context, arg ConversationSearchParams) ([]Conversation, error) {
 	rows, err := q.db.Query(ctx, conversationSearch,
 		arg.Owner,
+		arg.HideDelegated,
 		arg.Pattern,
 		arg.Skip,
 		arg.Max,

@@ -10,7 +10,9 @@ SELECT data FROM (
 
 -- name: ConversationSearch :many
 SELECT v.* FROM conversation v LEFT JOIN conversation_setting t ON t.owner = v.owner AND t.name = v.name
-WHERE v.owner = @owner AND v.retired_at IS NULL AND (
+WHERE v.owner = @owner AND v.retired_at IS NULL AND NOT (@hide_delegated::bool AND EXISTS (
+    SELECT 1 FROM run r JOIN delegation d ON d.run_id = r.id WHERE r.conversation_id = v.id
+)) AND (
     v.name ILIKE @pattern::text OR t.settings ->> 'label' ILIKE @pattern::text OR EXISTS (
         SELECT 1 FROM run r JOIN step s ON s.run_id = r.id AND s.type = 'run.received'
         JOIN step_content c ON c.run_id = s.run_id AND c.seq = s.seq

@@ -50,7 +50,8 @@ export const test = base.extend({
       await page.route("**/console/*", (route) => route.fulfill({ path: `../dist/${route.request().url().split("/").pop()}` }));
     }
     const link = await gateway.api<{ url: string }>("POST", "/sign-in-links", { next: "/health" });
-    await page.request.get(link.url);
+    await page.goto(link.url, { waitUntil: "commit" });
+    await page.waitForURL("/health");
     await provide(page);
     expect(faults).toEqual([]);
   },

@@ -2,30 +2,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import type { Page } from "@playwright/test";
 import { expect, gateway, inspect, test } from "./harness";
-
-interface Run {
-  id: string;
-  state: string;
-}
+import { button, closeDialog, fill, link, row, type Run, send } from "./steps";
 
 const markup = "<img src=/x onerror=alert(1)>";
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-const link = (page: Page, name: string) => page.getByRole("main").getByRole("link", { name, exact: true });
-const row = (page: Page, hasText: string) => page.getByRole("row").filter({ hasText });
-const closeDialog = (page: Page) => page.keyboard.press("Escape");
-
-async function send(conversation: string, message: string, until: string): Promise<Run> {
-  const run = await gateway.api<Run>("POST", "/runs", { conversation, message });
-  await expect.poll(async () => (await gateway.api<Run>("GET", `/runs/${run.id}`)).state, { intervals: [50] }).toBe(until);
-  return run;
-}
-
-async function fill(page: Page, values: Record<string, string>, submit: string): Promise<void> {
-  for (const [label, value] of Object.entries(values)) await page.getByLabel(label, { exact: true }).fill(value);
-  await button(page, submit).click();
-}
 
 // The receiver of a schedule's result refuses it the first time.
 let posts = 0;

@@ -1,12 +1,10 @@
 import createClient from "openapi-fetch";
 import { Store } from "../ui/store";
+import { consoleHeader } from "./key";
 import type { components, paths } from "./schema";
 
 /** A type of the OpenAPI document, such as Schema<"Run">. */
 export type Schema<Name extends keyof components["schemas"]> = components["schemas"][Name];
-
-/** The gateway honours the sign-in cookie only beside this header. */
-export const consoleHeader = { "X-Holdfast-Console": "1" };
 
 /** Who is signed in: undefined until that is known, and null for nobody. */
 export const session = new Store<Schema<"Principal"> | null | undefined>(undefined);
@@ -18,7 +16,9 @@ export class ApiError extends Error {
   }
 }
 
-export const api = createClient<paths>({ headers: consoleHeader });
+export const api = createClient<paths>();
+// Another tab may sign in anew at any time, so the key is read for each request.
+api.use({ onRequest: ({ request }) => Object.entries(consoleHeader()).forEach(([name, value]) => request.headers.set(name, value)) });
 
 interface Problem {
   detail?: string;

@@ -20,5 +20,7 @@ export function newName(): string {
 
 /** A name as people should see it. Those that the console made up mean nothing to them. */
 export function nameShown(name: string, ifMadeUp = "New chat"): string {
-  return /^chat-[\da-f]{10}$/.test(name) ? ifMadeUp : name;
+  const madeUp = /^(?:agent:([^:]+):)?chat-[\da-f]{10}$/.exec(name);
+  if (!madeUp) return name;
+  return madeUp[1] ? `Chat with ${madeUp[1]}` : ifMadeUp;
 }

@@ -1,4 +1,5 @@
-import { consoleHeader, session } from "./client";
+import { session } from "./client";
+import { consoleHeader } from "./key";
 
 export interface StreamEvent {
   name: string;
@@ -26,7 +27,7 @@ export async function follow(path: string, stop: AbortSignal, listener: Listener
     const silent = new AbortController();
     let watchdog = setTimeout(() => silent.abort(), silenceMs);
     try {
-      const headers = lastId ? { ...consoleHeader, "Last-Event-ID": lastId } : consoleHeader;
+      const headers = lastId ? { ...consoleHeader(), "Last-Event-ID": lastId } : consoleHeader();
       const response = await fetch(path, { headers, cache: "no-store", signal: AbortSignal.any([stop, silent.signal]) });
       if (response.status === 401) return session.set(null);
       if (response.status === 204 || response.status === 404) return listener.ended?.();

@@ -10,7 +10,7 @@ export function Conversations() {
   const [q, setQ] = useState("");
   const [screen, current] = useStore(route).path;
   const edits = useStore(conversationEdits);
-  const list = usePaged((cursor) => must(api.GET("/api/v1/conversations", { params: { query: { q, cursor, limit: 40 } } })), [q], {
+  const list = usePaged((cursor) => must(api.GET("/api/v1/conversations", { params: { query: { q, cursor, limit: 40, hide_delegated: true } } })), [q], {
     live: ({ type }) => type === "run.received" || type === "run.completed",
   });
   useEffect(() => {

@@ -1,13 +1,13 @@
 import { useEffect, useRef } from "preact/hooks";
-import type { Schema } from "../api/client";
 import { useApprovals } from "../api/approvals";
-import { href, navigate } from "../ui";
+import { openQuestions, useQuestionFeed } from "../api/questions";
+import { href, navigate, useStore } from "../ui";
 
-function notify(approval: Schema<"Approval">): Notification | undefined {
+function notify(title: string, body: string, tag: string): Notification | undefined {
   if (!("Notification" in window) || Notification.permission !== "granted" || document.hasFocus()) return undefined;
   try {
     // With the same tag, several tabs show one notification.
-    const shown = new Notification("Holdfast needs your approval", { body: approval.summary, tag: approval.id });
+    const shown = new Notification(title, { body, tag });
     shown.onclick = () => {
       focus();
       navigate(href("approvals"));
@@ -18,16 +18,25 @@ function notify(approval: Schema<"Approval">): Notification | undefined {
   }
 }
 
-/** Counts the approvals that wait, and has the browser tell of each new one until it is answered. */
-export function useWaiting(): string {
-  const { data, more } = useApprovals({ state: "pending" });
+/** Has the browser tell of each new one of `waiting`, until it is answered. */
+function useNotices<T extends { id: string }>(title: string, waiting: T[] | undefined, bodyOf: (item: T) => string): void {
   const known = useRef<Map<string, Notification | undefined>>(null);
   useEffect(() => {
-    if (!data) return;
+    if (!waiting) return;
     const before = known.current;
-    const now = new Map(data.map((approval) => [approval.id, !before || before.has(approval.id) ? before?.get(approval.id) : notify(approval)]));
+    const now = new Map(waiting.map((item) => [item.id, !before || before.has(item.id) ? before?.get(item.id) : notify(title, bodyOf(item), item.id)]));
     before?.forEach((shown, id) => now.has(id) || shown?.close());
     known.current = now;
-  }, [data]);
-  return data?.length ? `${data.length}${more ? "+" : ""}` : "";
+  }, [waiting]);
+}
+
+/** Counts the approvals and questions that wait. */
+export function useWaiting(): string {
+  const { data, more } = useApprovals({ state: "pending" });
+  useQuestionFeed();
+  const questions = useStore(openQuestions);
+  useNotices("Holdfast needs your approval", data, ({ summary }) => summary);
+  useNotices("Holdfast has a question", questions, ({ question }) => question);
+  const count = (data?.length ?? 0) + (questions?.length ?? 0);
+  return count ? `${count}${more ? "+" : ""}` : "";
 }

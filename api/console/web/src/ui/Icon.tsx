@@ -25,6 +25,7 @@ const shapes = {
   machine: "M4 5h16v11H4zM9 20h6M12 16v4",
   menu: "M4 7h16M4 12h16M4 17h16",
   play: "M7 5v14l12-7z",
+  plug: "M9 3v5M15 3v5M6 8h12v3a6 6 0 0 1-12 0zM12 17v4",
   plus: "M12 5v14M5 12h14",
   pulse: "M3 12h4l3-7 4 14 3-7h4",
   search: "M4 11a7 7 0 1 0 14 0 7 7 0 1 0-14 0M16 16l5 5",

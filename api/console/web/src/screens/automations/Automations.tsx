@@ -2,6 +2,7 @@ import type { ScreenProps } from "../../ui";
 import { isAdmin, Tabbed } from "../parts";
 import { Deliveries } from "./Deliveries";
 import { SchedulePage, Schedules } from "./Schedules";
+import { Sleeps } from "./Sleeps";
 import { WebhookPage, Webhooks } from "./Webhooks";
 
 export default function Automations(props: ScreenProps) {
@@ -12,6 +13,7 @@ export default function Automations(props: ScreenProps) {
     <Tabbed {...props} screen="automations" title="Automations" parts={[
       { path: "schedules", title: "Schedules", view: Schedules },
       { path: "webhooks", title: "Webhooks", view: Webhooks, shown: isAdmin() },
+      { path: "sleeps", title: "Sleeps", view: Sleeps },
       { path: "deliveries", title: "Outgoing", view: Deliveries },
     ]} />
   );

@@ -6,6 +6,7 @@ import { Composer, type Outgoing } from "./Composer";
 import { useHistory } from "./history";
 import { Manage } from "./Manage";
 import { Setup } from "./Setup";
+import { Sleeping } from "./Sleeping";
 import { Transcript } from "./Transcript";
 import "./chat.css";
 
@@ -63,6 +64,7 @@ function Conversation({ name, isNew, options }: { name: string; isNew: boolean; 
       )}
       <div class="dock stack tight">
         {error && <Failure error={error} retry={reload} />}
+        {view?.id && session.value?.role !== "child" && <Sleeping conversation={name} />}
         <Composer draft={isNew ? "" : name} commands={options.commands} send={send} stop={stop}>
           <select class="model" aria-label="Model" value={view?.model ?? ""} onChange={(event) => choose.run(event.currentTarget.value)}>
             <option value="">{options.default_model || "No model"} (default)</option>

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useApprovals } from "../../api/approvals";
-import { Button } from "../../ui";
+import { openQuestions } from "../../api/questions";
+import { Button, useStore } from "../../ui";
 import { ApprovalCard } from "../approvals/ApprovalCard";
 import { byRun, type History } from "./history";
 import { Surface } from "./Surface";
@@ -31,7 +32,10 @@ function inBlocks<Run extends [string, unknown]>(runs: Run[], anchor?: string): 
 export function Transcript({ history: { view, messages, older }, more, reload, sent }: TranscriptProps) {
   const approvals = useApprovals({ conversation: view.name }).data ?? [];
   const [anchor] = useState(() => byRun(messages).slice(-runsInBlock)[0]?.[0]);
-  const context: TurnContext = { conversation: view.name, approvals: new Map(approvals.map((approval) => [approval.prompt, approval])), surfaces: new Map(), reload };
+  const questions = useStore(openQuestions) ?? [];
+  const context: TurnContext = {
+    conversation: view.name, approvals: new Map(approvals.map((approval) => [approval.prompt, approval])), questions, surfaces: new Map(), reload,
+  };
   const calls = messages.flatMap((message) => message.calls?.toReversed() ?? []).filter(({ name }) => name === "show_ui");
   for (const surface of view.surfaces) {
     const call = calls.find((candidate) => (candidate.arguments as { surface?: string }).surface === surface.surface);

@@ -1,8 +1,10 @@
 import { Fragment } from "preact";
 import type { Approval } from "../../api/approvals";
 import type { Schema } from "../../api/client";
-import { Badge, CopyButton, Icon, Markdown, Notice, Time } from "../../ui";
+import type { Question } from "../../api/questions";
+import { Badge, CopyButton, href, Icon, Markdown, Notice, Time } from "../../ui";
 import { ApprovalCard } from "../approvals/ApprovalCard";
+import { QuestionCard } from "../approvals/QuestionCard";
 import type { Message } from "./history";
 import { LiveReply } from "./LiveReply";
 import { Surface } from "./Surface";
@@ -12,12 +14,20 @@ export interface TurnContext {
   conversation: string;
   /** By the text of their prompt, whose place in the transcript each takes. */
   approvals: Map<string, Approval>;
+  /** All of the user's open ones. */
+  questions: Question[];
   /** By the last call that named each, which is where it is drawn. */
   surfaces: Map<Schema<"ToolCall">, Schema<"SurfaceView">>;
   reload(): void;
 }
 
 const attachedLine = /\n?\[Attached: "(.*)", [\w/]+, \d+ bytes\]$/gm;
+
+const ownQuestionHint = "(Your next message here is the answer. /stop ends the wait.)";
+
+function Answered({ question, result }: { question: string; result: string }) {
+  return <><Markdown text={question} /><p class="answer plain" dir="auto">{result.replace(/^The user answered/, "You answered")}</p></>;
+}
 
 function Said({ text }: { text: string }) {
   const files = [...text.matchAll(attachedLine)];
@@ -31,14 +41,19 @@ function Said({ text }: { text: string }) {
 
 /** One run: a message and all that came of it. `open` is set until it closes. */
 export function Turn({ messages, open, queued, context }: { messages: Message[]; open?: Schema<"Run">; queued: boolean; context: TurnContext }) {
-  const waiting = open?.state === "awaiting_approval";
+  const asking = context.questions.filter(({ run_id: run }) => run === open?.id);
+  const waiting = open?.state === "awaiting_approval" || asking.length > 0;
   const last = messages.at(-1);
+  // The turn's own question is drawn with its call, so the notice of it would say the same twice.
+  if (messages.every(({ aside, text }) => aside && text.endsWith(ownQuestionHint))) return null;
 
   function draw(message: Message, index: number) {
     if (message.role === "user") return <Said text={message.text} />;
     if (message.role === "tool") return null;
     const approval = message.aside && context.approvals.get(message.text);
     if (approval) return <ApprovalCard approval={approval} />;
+    const question = message.aside && context.questions.find(({ id }) => message.text.includes(`\`/answer ${id}\``));
+    if (question) return <QuestionCard question={question} />;
     if (message.text.startsWith("[Error] ")) return <Notice tone="warning"><Markdown text={message.text.slice("[Error] ".length)} /></Notice>;
     // Results follow their message in the order of its calls. The calls' own ids may repeat.
     const results = message.calls ? messages.slice(index + 1).filter(({ role }) => role === "tool") : [];
@@ -46,10 +61,13 @@ export function Turn({ messages, open, queued, context }: { messages: Message[];
       <>
         {message.text && <Markdown text={message.text} />}
         {message.calls?.map((call, i) => {
+          const asked = call.name === "ask_user" && (call.arguments as { question?: unknown } | null)?.question;
+          const result = results[i];
+          if (typeof asked === "string" && result && !result.is_error) return <Answered key={i} question={asked} result={result.text} />;
           const surface = context.surfaces.get(call);
           return (
             <Fragment key={i}>
-              {(!surface || results[i]?.is_error) && <ToolCard call={call} result={results[i]} waiting={waiting} />}
+              {(!surface || result?.is_error) && !(asked && !result && asking.length > 0) && <ToolCard call={call} result={result} waiting={waiting} />}
               {surface && <Surface surface={surface} conversation={context.conversation} />}
             </Fragment>
           );
@@ -62,9 +80,16 @@ export function Turn({ messages, open, queued, context }: { messages: Message[];
   return (
     <article class="turn">
       {messages.map((message, i) => <Fragment key={message.position}>{draw(message, i)}</Fragment>)}
+      {asking.map((question) => <QuestionCard key={question.id} question={question} />)}
       {queued && <p class="row end"><Badge>Queued</Badge></p>}
       {open && !queued && <LiveReply run={open.id} shown={messages[0]?.role === "user" ? replies : undefined} waiting={waiting} onEnd={context.reload} />}
-      {!open && last?.role === "assistant" && <div class="row turn-foot"><CopyButton text={last.text} label="Copy the reply" /><small><Time at={last.at} /></small></div>}
+      {!open && last?.role === "assistant" && (
+        <div class="row turn-foot">
+          <CopyButton text={last.text} label="Copy the reply" />
+          <a class="button quiet square" href={href("runs", last.run_id)} aria-label="Open the run" title="Open the run"><Icon name="list" /></a>
+          <small><Time at={last.at} /></small>
+        </div>
+      )}
     </article>
   );
 }

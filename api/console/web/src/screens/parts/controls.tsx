@@ -14,9 +14,9 @@ export function useFields<T extends object>(initial: T) {
 }
 
 const tones: [Tone, string[]][] = [
-  ["success", ["completed", "ok", "active", "delivered", "accepted", "allow", "ready", "trusted", "online"]],
-  ["accent", ["running", "delivering"]],
-  ["warning", ["awaiting_approval", "ask", "paused", "missed", "undelivered", "incomplete", "waiting", "changed", "unreviewed", "pairing", "offline"]],
+  ["success", ["completed", "ok", "active", "delivered", "accepted", "allow", "ready", "trusted", "online", "connected"]],
+  ["accent", ["running", "delivering", "connecting", "starting"]],
+  ["warning", ["awaiting_approval", "ask", "paused", "missed", "undelivered", "incomplete", "waiting", "changed", "unreviewed", "pairing", "offline", "degraded", "needs_sign_in", "blocked"]],
   ["critical", ["failed", "dead", "refused", "block", "broken", "suspended"]],
 ];
 
@@ -99,4 +99,12 @@ export function useReloadWhile(underWay: boolean | undefined, reload: () => void
     const timer = underWay ? setInterval(reload, 1500) : undefined;
     return () => clearInterval(timer);
   }, [underWay, reload]);
+}
+
+/** Reloads every few seconds while the tab is seen, for what changes without any run. */
+export function useRefresh(reload: () => void): void {
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || reload(), 5000);
+    return () => clearInterval(timer);
+  }, [reload]);
 }

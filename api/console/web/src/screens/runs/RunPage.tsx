@@ -1,6 +1,7 @@
 import { api, must, type Schema } from "../../api/client";
 import { Button, Card, Facts, formatDuration, href, Icon, Loaded, Notice, Page } from "../../ui";
 import { costOf, formatCount, isAdult, Opener, Section, State, Stats, tokensOf } from "../parts";
+import { Children } from "./Children";
 import { ForkForm, ForkList, Replay } from "./Forks";
 import { SentRequest } from "./SentRequest";
 import { StepText, useTimeline } from "./timeline";
@@ -32,7 +33,7 @@ export function RunPage({ id }: { id: string }) {
   );
   return (
     <Page title="Run" back={{ href: href("runs"), title: "Runs" }} actions={actions}>
-      <Loaded state={timeline}>{(line) => <><Summary line={line} />{isAdult() && <ForkList id={id} />}<Steps line={line} /></>}</Loaded>
+      <Loaded state={timeline}>{(line) => <><Summary line={line} /><Children id={id} />{isAdult() && <ForkList id={id} />}<Steps line={line} /></>}</Loaded>
     </Page>
   );
 }

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { api, must, type Schema, session } from "../../api/client";
 import { Button, Checkbox, Empty, Form, Loaded, Select, Table, TextField, Time, useData, usePaged } from "../../ui";
-import { isAdmin, Opener, Remove, ShownOnce, State, Titled, Toolbar, useFields } from "../parts";
+import { isAdmin, Opener, Remove, ShownOnce, State, Titled, Toolbar, useFields, useRefresh } from "../parts";
 
 type Device = Schema<"Device">;
 
@@ -25,6 +25,7 @@ function useAccess(initial: string[]) {
 
 export function Devices() {
   const devices = usePaged((cursor) => must(api.GET("/api/v1/devices", { params: { query: { cursor } } })), []);
+  useRefresh(devices.reload);
   const nameOf = (device: Device) => device.name || device.client_id || device.id.slice(0, 12);
   function actions(device: Device) {
     const done = (close: () => void) => () => { close(); devices.reload(); };
@@ -43,7 +44,7 @@ export function Devices() {
   }
   return (
     <>
-      <Toolbar lead="Apps that sign in with a key of their own."><Button onClick={devices.reload}>Look for requests</Button></Toolbar>
+      <Toolbar lead="Apps that sign in with a key of their own." />
       <Loaded state={devices}>
         {(rows) => (
           <Table label="Devices" rows={rows} rowKey={(device) => device.request ?? device.id} empty={<Empty icon="users" title="No devices">Point an OpenClaw app at this gateway, and its request to pair appears here.</Empty>} columns={[
@@ -63,7 +64,7 @@ function Pair({ request, device, done }: { request: string; device: Device; done
   const [body, fields] = useAccess(device.scopes?.filter((scope) => scope !== "admin") ?? []);
   return (
     <Form submit="Pair it" disabled={body.scopes.length === 0} onSubmit={() => must(api.POST("/api/v1/device-requests/{id}", { ...byId(request), body })).then(done)}>
-      <p>A device chooses its own name. Pair it only if you expect a request from {device.address}.</p>
+      <p>A device chooses its own name. Pair it only if it is at {device.address} and shows the request <code>{request}</code>.</p>
       {fields}
     </Form>
   );

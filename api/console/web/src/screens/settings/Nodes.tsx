@@ -1,19 +1,13 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { api, must, type Schema } from "../../api/client";
 import { Empty, Form, Loaded, Page, Table, TextField, Time, usePaged } from "../../ui";
-import { Opener, Remove, ShownOnce, State, Titled, Toolbar, useFields } from "../parts";
+import { Opener, Remove, ShownOnce, State, Titled, Toolbar, useFields, useRefresh } from "../parts";
 
 type Machine = Schema<"Node">;
 
-/** A node comes and goes without any run, so nothing announces it. */
-const refreshMs = 5000;
-
 export default function Nodes() {
   const nodes = usePaged((cursor) => must(api.GET("/api/v1/nodes", { params: { query: { cursor } } })), []);
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || nodes.reload(), refreshMs);
-    return () => clearInterval(timer);
-  });
+  useRefresh(nodes.reload);
   const revoke = (node: Machine) => must(api.DELETE("/api/v1/nodes/{node}", { params: { path: { node: node.id } } })).then(nodes.reload);
   return (
     <Page title="Nodes">

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { api, must, type Schema } from "../../api/client";
 import { Button, Card, Checkbox, Dialog, Form, href, Loaded, navigate, Page, Select, Table, TextField, toast, useData, usePaged } from "../../ui";
-import { costOf, formatCount, formatDollars, listOf, Opener, Remove, Section, ShownOnce, State, Stats, Titled, tokensOf, Toolbar, useFields } from "../parts";
+import { costOf, formatCount, formatDollars, isAdmin, listOf, Opener, Remove, Section, ShownOnce, State, Stats, Titled, tokensOf, Toolbar, useFields } from "../parts";
 
 type User = Schema<"UserDetails">;
 
@@ -56,7 +56,23 @@ function Today({ user }: { user: User }) {
 
 export function Profile() {
   const me = useData(() => must(api.GET("/api/v1/me")), []);
-  return <Loaded state={me}>{(user) => <><Today user={user} /><Card title="Your profile"><ProfileForm user={user} /></Card></>}</Loaded>;
+  return <Loaded state={me}>{(user) => <><Today user={user} /><Card title="Your profile"><ProfileForm user={user} /></Card>{user.id === "owner" && isAdmin() && <Password />}</>}</Loaded>;
+}
+
+function Password() {
+  const [body, field] = useFields({ password: "" });
+  async function save(): Promise<void> {
+    const { in_use: inUse } = await must(api.PUT("/api/v1/password", { body }));
+    field("password").onChange("");
+    toast(inUse ? "The password is set." : "Saved. It works once gateway.auth.mode is password, after a restart.");
+  }
+  return (
+    <Card title="Password">
+      <Form submit="Set the password" onSubmit={save}>
+        <TextField label="New password" type="password" required hint="At least 10 characters. Whoever used the old one is signed out." {...field("password")} />
+      </Form>
+    </Card>
+  );
 }
 
 function ProfileForm({ user }: { user: User }) {
@@ -89,7 +105,7 @@ export function UserPage({ id }: { id: string }) {
       </Loaded>
       {invitation && (
         <Dialog title={`Invite ${id}`} onClose={() => setInvitation(undefined)}>
-          <ShownOnce value={invitation.code}>This code pairs them once, until {new Date(invitation.expires_at).toLocaleDateString()}.</ShownOnce>
+          <ShownOnce value={invitation.code}>They enter this code at {location.origin}, under “I have an invitation”. It works once, until {new Date(invitation.expires_at).toLocaleDateString()}.</ShownOnce>
         </Dialog>
       )}
     </Page>
