@@ -25,6 +25,12 @@ test: build
 	@! command -v npm >/dev/null || $(MAKE) -s $(WEB)/node_modules
 	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' go test -count=1 -timeout=20m ./...
 
+# Archives, Debian packages and checksums. Each target compiles the Temporal server anew.
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+.PHONY: dist
+dist:
+	deploy/dist.sh bin/dist $(TARGETS)
+
 # Opt-in, since it needs llama-server and a model.
 test-llama: build
 	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' HOLDFAST_TEST_GGUF='$(abspath $(GGUF))' \

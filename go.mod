@@ -2,7 +2,10 @@ module holdfast
 
 go 1.26.8
 
-ignore ./api/console/web
+ignore (
+	./api/console/web
+	./deploy/data
+)
 
 require (
 	filippo.io/age v1.2.1

@@ -14,8 +14,14 @@ func main() {
 	os.Exit(cli.Execute(version(), serveCommand, demo.Command, cli.RestoreCommand(embedded.PrepareSchemas)))
 }
 
-// version is the module version that Go stamped into the binary.
+// release is set by the linker, in `make dist` and the image's build.
+var release string
+
+// version is the release, or else the module version that Go stamped into the binary.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
 		return build.Main.Version
 	}
