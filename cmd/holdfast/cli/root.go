@@ -85,8 +85,11 @@ type Globals struct {
 // Home returns the home that the flag or the environment names.
 func (g *Globals) Home() (home.Dir, error) { return home.Locate(g.home, os.Environ()) }
 
-// Client returns a client of the gateway that runs in the home.
+// Client returns a client of the gateway that runs in the home, or without --home, of the one at HOLDFAST_URL.
 func (g *Globals) Client() (*client.Client, error) {
+	if address := strings.TrimSpace(os.Getenv("HOLDFAST_URL")); address != "" && g.home == "" {
+		return clientAt(address, os.Getenv("HOLDFAST_TOKEN"))
+	}
 	dir, err := g.Home()
 	if err != nil {
 		return nil, err
