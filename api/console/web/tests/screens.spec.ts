@@ -182,6 +182,17 @@ test("a skill, a secret, a user and a token are set up, and the journal is verif
   await expect(page.getByText("It has a value.")).toBeVisible();
   await expect(page.getByLabel("Hosts that it may reach")).toHaveValue("api.trains.dev");
   await inspect(page, "skill");
+  await gateway.api("POST", "/skills/trains/trust", { hash: (await gateway.api<{ hash: string }>("GET", "/skills/trains/setup")).hash });
+  await gateway.write("skills/trains/notes.md", "Added later.");
+  await page.reload();
+  await button(page, "Trust it as it is now").click();
+  await expect(page.locator(".facts")).toContainText("trusted");
+  await page.goto("/#/skills/hosts");
+  await button(page, "Allow a host").click();
+  await fill(page, { Host: "maps.trains.dev", "The skill's name": "trains" }, "Allow it");
+  await button(page, "Revoke maps.trains.dev").click();
+  await button(page, "Revoke").click();
+  await expect(page.getByText("No hosts granted")).toBeVisible();
   await page.goto("/#/skills/folders");
   await button(page, "Add a folder").click();
   await fill(page, { Path: folder, Name: "recipes" }, "Add the folder");

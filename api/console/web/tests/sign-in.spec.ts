@@ -3,7 +3,9 @@ import { button, closeDialog, fill } from "./steps";
 
 test("a browser signs out, signs in with a token, and is out again when that is revoked", async ({ page }) => {
   await page.goto("/");
-  await page.getByRole("button", { name: "Sign out" }).click();
+  const other = await page.context().newPage();
+  await other.goto("/");
+  await button(other, "Sign out").click();
   const secret = page.getByLabel("Or enter a token or password");
   await secret.fill("wrong");
   await secret.press("Enter");

@@ -12,7 +12,8 @@ const decisions = new Store(0);
 /** Lists approvals, newest first, and keeps the list current. */
 export function useApprovals(filter: { state?: Approval["state"]; conversation?: string }): Paged<Approval> {
   const list = usePaged((cursor) => must(api.GET("/api/v1/approvals", { params: { query: { ...filter, cursor, limit: 50 } } })), [filter.state, filter.conversation], {
-    live: ({ type }) => type.startsWith("approval.") || type === "run.cancelled" || type === "run.failed",
+    // That of a job or another agent belongs to a conversation only once its notice has arrived there.
+    live: ({ type, kind, conversation }) => type.startsWith("approval.") || type === "run.cancelled" || type === "run.failed" || (kind === "notice" && conversation === filter.conversation),
   });
   const decided = useStore(decisions);
   useEffect(() => {

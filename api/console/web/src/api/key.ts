@@ -4,6 +4,9 @@ export const keyHeader = "X-Holdfast-Console";
 // Unlike a cookie, this storage is never shown to another port of the host.
 const stored = "holdfast-key";
 
+// What this tab shows belongs to whoever was signed in before another tab changed that.
+addEventListener("storage", ({ key }) => key === stored && location.reload());
+
 /** Without a key the header is still needed, by the sign-in modes that have no cookie. */
 export function consoleHeader(): Record<string, string> {
   return { [keyHeader]: localStorage.getItem(stored) ?? "1" };

@@ -19,7 +19,8 @@ export function Time({ at }: { at?: string | null }) {
   if (!at) return null;
   const date = new Date(at);
   const ahead = date.getTime() - Date.now();
-  const span = formatDuration(Math.abs(ahead));
+  // A time set two hours ahead should not read "in 1 h" a moment later.
+  const span = formatDuration(ahead > 0 ? ahead * 1.05 : -ahead);
   const words = Math.abs(ahead) < 10_000 ? "just now" : ahead > 0 ? `in ${span}` : `${span} ago`;
   return <time dateTime={at} title={date.toLocaleString()}>{words}</time>;
 }

@@ -29,9 +29,10 @@ function inBlocks<Run extends [string, unknown]>(runs: Run[], anchor?: string): 
   return [...blocks];
 }
 
-export function Transcript({ history: { view, messages, older }, more, reload, sent }: TranscriptProps) {
+export function Transcript({ history, more, reload, sent }: TranscriptProps) {
+  const { view, messages, older } = history;
   const approvals = useApprovals({ conversation: view.name }).data ?? [];
-  const [anchor] = useState(() => byRun(messages).slice(-runsInBlock)[0]?.[0]);
+  const [anchor] = useState(() => byRun(history).slice(-runsInBlock)[0]?.[0]);
   const questions = useStore(openQuestions) ?? [];
   const context: TurnContext = {
     conversation: view.name, approvals: new Map(approvals.map((approval) => [approval.prompt, approval])), questions, surfaces: new Map(), reload,
@@ -47,7 +48,7 @@ export function Transcript({ history: { view, messages, older }, more, reload, s
   return (
     <Scroller more={more} older={older} sent={sent}>
       {!older && view.surfaces.map((surface) => !placed.includes(surface) && <div key={surface.surface} class="turn"><Surface surface={surface} conversation={view.name} /></div>)}
-      {inBlocks(byRun(messages), anchor).map(([number, runs]) => (
+      {inBlocks(byRun(history), anchor).map(([number, runs]) => (
         <div key={number} class={number < 0 ? "block earlier" : "block"}>
           {runs.map(([run, ofRun]) => {
             const place = view.open.findIndex(({ id }) => id === run);

@@ -23,10 +23,19 @@ export interface TurnContext {
 
 const attachedLine = /\n?\[Attached: "(.*)", [\w/]+, \d+ bytes\]$/gm;
 
+// The gateway's wording around a question. Where that changes, its text is shown as it is.
 const ownQuestionHint = "(Your next message here is the answer. /stop ends the wait.)";
+const answerLead = /^The user answered: /;
+const answerTaken = "Your answer has been passed on.";
+const relayedQuestion = /\n\nTo answer it, send `\/answer (\w+)` and your answer\.$/;
+
+/** The notice of a question from a job or another agent. */
+function Relayed({ asked, open }: { asked: string; open?: Question }) {
+  return open ? <QuestionCard question={open} /> : <><Markdown text={asked} /><p class="answer">It no longer waits for an answer.</p></>;
+}
 
 function Answered({ question, result }: { question: string; result: string }) {
-  return <><Markdown text={question} /><p class="answer plain" dir="auto">{result.replace(/^The user answered/, "You answered")}</p></>;
+  return <><Markdown text={question} /><p class="answer plain" dir="auto">{result.replace(answerLead, "You answered: ")}</p></>;
 }
 
 function Said({ text }: { text: string }) {
@@ -44,16 +53,19 @@ export function Turn({ messages, open, queued, context }: { messages: Message[];
   const asking = context.questions.filter(({ run_id: run }) => run === open?.id);
   const waiting = open?.state === "awaiting_approval" || asking.length > 0;
   const last = messages.at(-1);
-  // The turn's own question is drawn with its call, so the notice of it would say the same twice.
-  if (messages.every(({ aside, text }) => aside && text.endsWith(ownQuestionHint))) return null;
+  const answers = messages.flatMap(({ role, tool, text }) => (role === "tool" && tool === "ask_user" ? text.replace(answerLead, "") : []));
+  // The turn's own question and its answer are drawn with the call, so these would say the same twice.
+  const repeats = ({ aside, role, text }: Message) => aside && (role === "user" ? answers.includes(text.trim()) : text.endsWith(ownQuestionHint) || (text === answerTaken && answers.length > 0));
+  if (messages.every(repeats)) return null;
 
   function draw(message: Message, index: number) {
+    if (repeats(message)) return null;
     if (message.role === "user") return <Said text={message.text} />;
     if (message.role === "tool") return null;
     const approval = message.aside && context.approvals.get(message.text);
     if (approval) return <ApprovalCard approval={approval} />;
-    const question = message.aside && context.questions.find(({ id }) => message.text.includes(`\`/answer ${id}\``));
-    if (question) return <QuestionCard question={question} />;
+    const relayed = message.aside && relayedQuestion.exec(message.text);
+    if (relayed) return <Relayed asked={message.text.slice(0, relayed.index)} open={context.questions.find(({ id }) => id === relayed[1])} />;
     if (message.text.startsWith("[Error] ")) return <Notice tone="warning"><Markdown text={message.text.slice("[Error] ".length)} /></Notice>;
     // Results follow their message in the order of its calls. The calls' own ids may repeat.
     const results = message.calls ? messages.slice(index + 1).filter(({ role }) => role === "tool") : [];

@@ -47,9 +47,28 @@ export function useHistory(name: string): Omit<Paged<never>, "data"> & { data?: 
   return { data, error, reload, more: data?.older ? more : undefined };
 }
 
-/** Groups messages by run, oldest first, so that a queued message never lands inside an earlier answer. */
-export function byRun(messages: Message[]): [string, Message[]][] {
+/**
+ * Groups messages by run, oldest first, so that a queued message never lands inside an earlier answer.
+ * Commands and notices that came during a turn join it, or they would push its reply out of sight.
+ */
+export function byRun({ messages, view }: History): [string, Message[]][] {
+  const spans = new Map<string, { end: number; isTurn: boolean }>();
+  for (const { run_id: run, position, aside } of messages) {
+    const { end = run === view.open[0]?.id ? Infinity : position, isTurn = false } = spans.get(run) ?? {};
+    spans.set(run, { end, isTurn: isTurn || !aside });
+  }
   const runs = new Map<string, Message[]>();
-  for (const message of messages.toReversed()) runs.set(message.run_id, [...(runs.get(message.run_id) ?? []), message]);
+  const hosts = new Map<string, string>();
+  let unfinished: string[] = [];
+  for (const message of messages.toReversed()) {
+    const run = message.run_id;
+    if (!hosts.has(run)) {
+      unfinished = unfinished.filter((turn) => (spans.get(turn)?.end ?? 0) > message.position);
+      if (spans.get(run)?.isTurn) unfinished.push(run);
+      hosts.set(run, spans.get(run)?.isTurn ? run : (unfinished[0] ?? run));
+    }
+    const host = hosts.get(run) ?? run;
+    runs.set(host, [...(runs.get(host) ?? []), message]);
+  }
   return [...runs];
 }

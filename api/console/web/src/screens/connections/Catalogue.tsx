@@ -52,6 +52,12 @@ function Tile({ entry, added }: { entry: Integration; added(): void }) {
   );
 }
 
+/** The catalogue words its advice for the command line. */
+function Next({ text, close }: { text: string; close(): void }) {
+  if (!text.includes("holdfast channels approve")) return <Markdown text={text} />;
+  return <p>Now write to it. It answers with a code, and you let yourself in under <a href={href("channels")} onClick={close}>Channels</a>.</p>;
+}
+
 export function AddIntegration({ entry, added, close }: { entry: Integration; added(): void; close(): void }) {
   const [values, field] = useFields<Record<string, string>>(Object.fromEntries(entry.inputs.map((input) => [input.name, input.default ?? ""])));
   const [result, setResult] = useState<Schema<"IntegrationAdded">>();
@@ -66,7 +72,7 @@ export function AddIntegration({ entry, added, close }: { entry: Integration; ad
       <>
         <Notice tone="success">{entry.title} is added. {result.test}</Notice>
         {result.link && <p><Outward url={result.link}>Connect your account</Outward></p>}
-        {result.sign_in ? <p><a href={href("integrations", "mcp", result.name)}>Go on to its sign-in.</a></p> : result.next && <Markdown text={result.next} />}
+        {result.sign_in ? <p><a href={href("integrations", "mcp", result.name)}>Go on to its sign-in.</a></p> : result.next && <Next text={result.next} close={close} />}
         <div class="row"><Button onClick={close}>Done</Button></div>
       </>
     );

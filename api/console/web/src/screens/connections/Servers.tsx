@@ -1,6 +1,6 @@
 import { api, must, type Schema } from "../../api/client";
 import { randomId } from "../../api/conversations";
-import { Badge, Button, Card, Checkbox, Diff, Empty, Facts, Form, href, Loaded, navigate, Notice, Page, Select, Table, TextArea, TextField, useAction, useData } from "../../ui";
+import { Button, Card, Checkbox, Diff, Empty, Facts, Fold, Form, href, Loaded, navigate, Notice, Page, Select, Table, TextArea, TextField, useAction, useData } from "../../ui";
 import { Opener, Remove, Section, State, Titled, Toolbar, useFields, useReloadWhile } from "../parts";
 import { secretParams, storeSecret } from "../parts/secrets";
 import { SignInElsewhere } from "./SignInElsewhere";
@@ -69,6 +69,8 @@ export function ServerPage({ name }: { name: string }) {
   const server = useData(() => must(api.GET("/api/v1/mcp/servers/{name}", { params })), [name]);
   useReloadWhile(server.data?.state === "starting", server.reload);
   const remove = () => must(api.DELETE("/api/v1/mcp/servers/{name}", { params })).then(() => navigate(href("integrations", "mcp")));
+  const signIn = (kind?: "primary") => <Opener text="Sign in" title={`Sign in to ${name}`} kind={kind}>{(close) => <Login name={name} done={() => { close(); server.reload(); }} />}</Opener>;
+  const signOut = () => must(api.DELETE("/api/v1/mcp/servers/{name}/login", { params })).then(server.reload);
   const actions = server.data && (
     <>
       <Button onClick={() => must(api.POST("/api/v1/mcp/servers/{name}/restart", { params })).finally(server.reload)}>Restart</Button>
@@ -83,13 +85,8 @@ export function ServerPage({ name }: { name: string }) {
             {shown.problem && <Notice tone="warning">{shown.problem}</Notice>}
             <Card>
               <Facts facts={{ State: <State of={shown.state} />, Runs: <code>{shown.runs}</code>, Restarts: shown.restarts || undefined }} />
-              {/^https?:/.test(shown.runs) && (
-                <div class="row">
-                  <Opener text="Sign in" title={`Sign in to ${name}`} kind={shown.state === "needs_sign_in" ? "primary" : undefined}>
-                    {(close) => <Login name={name} done={() => { close(); server.reload(); }} />}
-                  </Opener>
-                  {shown.state === "ready" && <Button kind="quiet" onClick={() => must(api.DELETE("/api/v1/mcp/servers/{name}/login", { params })).then(server.reload)}>Forget the sign-in</Button>}
-                </div>
+              {shown.state === "needs_sign_in" ? <div class="row">{signIn("primary")}</div> : /^https?:/.test(shown.runs) && (
+                <Fold summary="If it uses OAuth"><div class="row">{signIn()}<Button onClick={signOut}>Forget the sign-in</Button></div></Fold>
               )}
             </Card>
             <Tools server={shown} changed={server.reload} />
@@ -119,11 +116,11 @@ function Tools({ server, changed }: { server: Server; changed(): void }) {
         <div key={tool} class="card stack tight" role="group" aria-label={tool}>
           <div class="row">
             <code class="grow">{tool}</code>
-            {claims && <Badge>says it only reads</Badge>}
             <Checkbox label={reads && !marks.includes(tool) ? "Only reads, by a pattern in the config" : "Only reads"} value={reads || marks.includes(tool)} disabled={reads && !marks.includes(tool)}
               onChange={(on) => mark.run(on ? [...marks, tool] : marks.filter((other) => other !== tool))} />
           </div>
           {description && <small class="plain">{description}</small>}
+          {claims && <small>The server says that it only reads.</small>}
           {change && (
             <>
               <Notice tone="warning">Its definition has changed, so each call asks until you accept that.</Notice>

@@ -17,6 +17,8 @@ const titles: Record<string, string> = {
   "run.completed": "Completed", "run.failed": "Failed", "run.cancelled": "Stopped", "content.erased": "Erased",
   "run.needs_you": "Waiting for you", "surface.patched": "Shown in the chat", "network.destination": "Network", "hook.claimed": "Hook started", "hook.outcome": "Hook",
   "compaction.committed": "Earlier turns summarised", "sandbox.preparing": "Preparing the sandbox", "grant.ended": "Grant ended",
+  "run.direct_call": "Called with no model", "call.rewritten": "Call rewritten by a hook", "credentials.locked": "Waiting for a vault to be unlocked",
+  "compaction.progress": "Summarising earlier turns", "memory.offered": "Asked to save lasting facts", "message.imported": "Earlier message imported",
 };
 
 export function RunPage({ id }: { id: string }) {
@@ -28,7 +30,6 @@ export function RunPage({ id }: { id: string }) {
       {!run.ended_at && <Button kind="danger" icon="stop" onClick={() => must(api.POST("/api/v1/runs/{id}/cancel", { params })).then(timeline.reload)}>Stop</Button>}
       {isAdult() && run.workflow_id && run.started_at && <Opener text="Replay" icon="play">{() => <Replay id={id} />}</Opener>}
       {isAdult() && run.workflow_id && run.started_at && run.ended_at && <Opener text="Fork" icon="copy">{() => timeline.data && <ForkForm line={timeline.data} />}</Opener>}
-      {timeline.data?.temporal_url && <a class="button" href={timeline.data.temporal_url} target="_blank"><Icon name="external" />Temporal UI</a>}
     </>
   );
   return (
@@ -38,7 +39,7 @@ export function RunPage({ id }: { id: string }) {
   );
 }
 
-function Summary({ line: { run, usage, entries } }: { line: Timeline }) {
+function Summary({ line: { run, usage, entries, temporal_url: workflow } }: { line: Timeline }) {
   const took = run.ended_at ? formatDuration(Date.parse(run.ended_at) - Date.parse(run.started_at ?? run.created_at)) : "–";
   const retries = entries.filter((entry) => entry.type === "model.retry").length;
   return (
@@ -54,6 +55,7 @@ function Summary({ line: { run, usage, entries } }: { line: Timeline }) {
           Fork: run.fork && <>From step {run.fork.at} of another run. <a href={href("runs", run.id, "compare")}>Compare the two.</a></>,
           Received: new Date(run.created_at).toLocaleString(),
           Delivery: run.delivery && <><State of={run.delivery.state} /> to {run.delivery.target}</>,
+          Workflow: workflow && <a href={workflow} target="_blank">Temporal UI <Icon name="external" /></a>,
           Id: <code>{run.id}</code>,
         }} />
       </Card>
