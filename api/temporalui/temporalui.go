@@ -58,7 +58,7 @@ func New(options Options) (*Handler, error) {
 	if options.Endpoint.TLS != nil {
 		security = credentials.NewTLS(options.Endpoint.TLS)
 	}
-	conn, err := grpc.NewClient(options.Endpoint.Address, append(options.Endpoint.SignIn(),
+	conn, err := grpc.NewClient(options.Endpoint.Target(), append(options.Endpoint.SignIn(),
 		grpc.WithTransportCredentials(security),
 		grpc.WithUnaryInterceptor(options.intercept),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxResponseBytes)),

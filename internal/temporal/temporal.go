@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 
 	"go.temporal.io/sdk/client"
@@ -26,6 +27,15 @@ type Endpoint struct {
 	APIKey func() (string, error)
 }
 
+// Target is the address as gRPC should dial it. gRPC's own resolver also waits for SRV and TXT
+// records, and where DNS leaves those unanswered, as Docker's does offline, it never connects.
+func (e Endpoint) Target() string {
+	if host, _, err := net.SplitHostPort(e.Address); err != nil || net.ParseIP(host) != nil {
+		return e.Address
+	}
+	return "passthrough:///" + e.Address
+}
+
 // Options configures Dial.
 type Options struct {
 	// Identity names this process in histories. Empty means pid@host.
@@ -42,7 +52,7 @@ func Dial(ctx context.Context, endpoint Endpoint, options Options) (client.Clien
 	}
 	nameBuild()
 	c, err := client.DialContext(ctx, client.Options{
-		HostPort:          endpoint.Address,
+		HostPort:          endpoint.Target(),
 		Namespace:         endpoint.Namespace,
 		Identity:          options.Identity,
 		Logger:            log.NewStructuredLogger(options.Logger),
