@@ -127,11 +127,12 @@ services:
       # This cannot be changed after the first start.
       NUM_HISTORY_SHARDS: "64"
       DYNAMIC_CONFIG_FILE_PATH: /etc/temporal/dynamic.yaml
+      TEMPORAL_ALLOW_NO_AUTH: "true"
       LOG_LEVEL: warn
     configs:
       - {source: temporal, target: /etc/temporal/dynamic.yaml}
     healthcheck:
-      test: [CMD, nc, -z, 127.0.0.1, "7233"]
+      test: [CMD, wget, -qO, /dev/null, "http://127.0.0.1:7243/api/v1/system-info"]
       interval: 3s
       retries: 40
 
