@@ -99,6 +99,8 @@ test("a space shows its progress, and its tasks stay out of the chat list", asyn
   await page.locator(".facts a").click();
   await expect(page.locator(".tree")).toContainText(/task1.*scout.*completed/);
   await inspect(page, "children");
+  await link(page, "Runs").click();
+  await expect(row(page, "Task for scout").getByRole("link")).toHaveText("Collect the news");
   expect(JSON.stringify(await gateway.api("GET", "/conversations"))).toContain("task-");
   await expect(page.getByRole("navigation", { name: "Conversations" })).not.toContainText(/task-|space-/);
 });

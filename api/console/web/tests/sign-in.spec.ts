@@ -5,7 +5,8 @@ test("a browser signs out, signs in with a token, and is out again when that is 
   await page.goto("/");
   const other = await page.context().newPage();
   await other.goto("/");
-  await button(other, "Sign out").click();
+  await Promise.all([page.waitForEvent("load"), button(other, "Sign out").click()]);
+  await other.close();
   const secret = page.getByLabel("Or enter a token or password");
   await secret.fill("wrong");
   await secret.press("Enter");

@@ -18,9 +18,17 @@ export function newName(): string {
   return `chat-${randomId(5)}`;
 }
 
-/** A name as people should see it. Those that the console made up mean nothing to them. */
+const madeUp: [RegExp, string][] = [
+  [/^agent:([^:]+):chat-[\da-f]{10}$/, "Chat with $1"],
+  [/^agent:([^:]+):task-[\da-f-]{36}$/, "Task for $1"],
+  [/^task-[\da-f-]{36}$/, "Task for main"],
+  [/^space-[\da-f-]{36}$/, "A space"],
+  [/^webhook:([^:]+):[\da-f-]{36}$/, "Webhook $1"],
+];
+
+/** A name as people should see it. Those that the console or the gateway made up mean nothing to them. */
 export function nameShown(name: string, ifMadeUp = "New chat"): string {
-  const madeUp = /^(?:agent:([^:]+):)?chat-[\da-f]{10}$/.exec(name);
-  if (!madeUp) return name;
-  return madeUp[1] ? `Chat with ${madeUp[1]}` : ifMadeUp;
+  const known = madeUp.find(([pattern]) => pattern.test(name));
+  if (known) return name.replace(...known);
+  return /^chat-[\da-f]{10}$/.test(name) ? ifMadeUp : name;
 }

@@ -20,7 +20,7 @@ export function Time({ at }: { at?: string | null }) {
   const date = new Date(at);
   const ahead = date.getTime() - Date.now();
   // A time set two hours ahead should not read "in 1 h" a moment later.
-  const span = formatDuration(ahead > 0 ? ahead * 1.05 : -ahead);
+  const span = formatDuration(ahead > 0 ? ahead + Math.min(ahead / 20, 60_000) : -ahead);
   const words = Math.abs(ahead) < 10_000 ? "just now" : ahead > 0 ? `in ${span}` : `${span} ago`;
   return <time dateTime={at} title={date.toLocaleString()}>{words}</time>;
 }

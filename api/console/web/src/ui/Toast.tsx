@@ -5,7 +5,8 @@ const shown = new Store<{ text: string; tone: string }[]>([]);
 
 export function toast(text: string, tone: "success" | "critical" = "success"): void {
   const added = { text, tone };
-  shown.set([...shown.value.slice(-2), added]);
+  // Only failures pile up, since a stack covers the top of a phone's page.
+  shown.set([...shown.value.filter((other) => other.tone === "critical" && other.text !== text).slice(-2), added]);
   setTimeout(() => shown.set(shown.value.filter((other) => other !== added)), tone === "critical" ? 9000 : 3000);
 }
 

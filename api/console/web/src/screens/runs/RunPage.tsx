@@ -1,4 +1,5 @@
 import { api, must, type Schema } from "../../api/client";
+import { nameShown } from "../../api/conversations";
 import { Button, Card, Facts, formatDuration, href, Icon, Loaded, Notice, Page } from "../../ui";
 import { costOf, formatCount, isAdult, Opener, Section, State, Stats, tokensOf } from "../parts";
 import { Children } from "./Children";
@@ -50,7 +51,7 @@ function Summary({ line: { run, usage, entries, temporal_url: workflow } }: { li
       <Card>
         <Facts facts={{
           State: <State of={run.state} />, "Waiting for": run.waiting_for,
-          Conversation: <a href={href("chat", run.conversation)}>{run.conversation}</a>,
+          Conversation: <a href={href("chat", run.conversation)}>{nameShown(run.conversation, "A chat in the console")}</a>,
           From: run.source ? <a href={`${href("runs")}?${new URLSearchParams({ source: run.source })}`}>{run.source}</a> : run.origin,
           Fork: run.fork && <>From step {run.fork.at} of another run. <a href={href("runs", run.id, "compare")}>Compare the two.</a></>,
           Received: new Date(run.created_at).toLocaleString(),

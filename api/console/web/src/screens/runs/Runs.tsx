@@ -1,4 +1,5 @@
 import { api, must, type Schema } from "../../api/client";
+import { nameShown } from "../../api/conversations";
 import { Button, type Column, Empty, formatDuration, href, Loaded, navigate, Page, type ScreenProps, Select, Table, Time, useData, usePaged } from "../../ui";
 import { costOf, formatCount, State, Titled, tokensOf } from "../parts";
 import { Compare } from "./Forks";
@@ -11,10 +12,22 @@ export default function Runs({ path: [id, view], query }: ScreenProps) {
   return id ? <RunPage key={id} id={id} /> : <RunList query={query} />;
 }
 
+const isDelegated = ({ source }: Run) => source?.startsWith("team:");
+
+function placeOf(run: Run): string {
+  const name = nameShown(run.conversation, "A chat in the console");
+  return run.source && !run.conversation.startsWith(run.source) && !isDelegated(run) ? `${name} · ${run.source}` : name;
+}
+
+/** Leaves out the briefing that follows a delegated task. */
+function messageOf(run: Run): string | undefined {
+  return isDelegated(run) ? run.message?.split(/\s+\[(?:The agent|This is the task) "/)[0] : run.message;
+}
+
 const columns: Column<Run>[] = [
   {
     title: "Run",
-    cell: (run) => <Titled note={run.source && run.source !== run.conversation ? `${run.conversation} · ${run.source}` : run.conversation}><a class="two-lines" href={href("runs", run.id)}>{run.message || "No message"}</a></Titled>,
+    cell: (run) => <Titled note={placeOf(run)}><a class="two-lines" href={href("runs", run.id)}>{messageOf(run) || "No message"}</a></Titled>,
   },
   { title: "State", cell: (run) => <State of={run.state} /> },
   { title: "Started", cell: (run) => <Time at={run.created_at} /> },
@@ -36,8 +49,9 @@ function RunList({ query }: { query: URLSearchParams }) {
     const since = hours ? new Date(Date.now() - hours * 3_600_000).toISOString() : undefined;
     return must(api.GET("/api/v1/runs", { params: { query: { ...filter, since, cursor, limit: 30, details: true } } }));
   }, [query.toString()], { live: true });
-  const conversations = useData(() => must(api.GET("/api/v1/conversations", { params: { query: { limit: 200 } } })), []);
-  const names = new Set([chosen("conversation") ?? [], conversations.data?.items.map((conversation) => conversation.name) ?? []].flat());
+  const conversations = useData(() => must(api.GET("/api/v1/conversations", { params: { query: { limit: 200, hide_delegated: true } } })), []);
+  const names = [...new Set([chosen("conversation") ?? [], conversations.data?.items.map((conversation) => conversation.name) ?? []].flat())]
+    .map((value) => ({ value, label: conversations.data?.items.find(({ name }) => name === value)?.label || nameShown(value, value) }));
 
   const others = new Set([chosen("origin") ?? [], runs.data?.map((run) => run.origin) ?? []].flat().filter((origin) => !origins.some(({ value }) => value === origin)));
 

@@ -1,4 +1,5 @@
 import { api, must, type Schema } from "../../api/client";
+import { nameShown } from "../../api/conversations";
 import { BarChart, Card, Empty, Fold, Loaded, Notice, Page, Select, Table, useData } from "../../ui";
 import { costOf, formatCount, formatDollars, isAdmin, plural, Stats, tokensOf, useFields } from "../parts";
 import { DayChart } from "./DayChart";
@@ -19,7 +20,7 @@ export default function Usage() {
     return Promise.all([report("day"), Promise.all(groupings.map(report))]);
   }, [days, user]);
   const { title, of, format } = measures[measure];
-  const largest = ({ rows }: Report) => (rows ?? []).map((row) => ({ label: row.key || "(deleted)", value: of(row) })).sort((a, b) => b.value - a.value).slice(0, 8);
+  const largest = ({ rows }: Report) => (rows ?? []).map((row) => ({ label: nameShown(row.key, row.key) || "(deleted)", value: of(row) })).sort((a, b) => b.value - a.value).slice(0, 8);
   return (
     <Page title="Usage">
       <div class="filters">
