@@ -29,6 +29,10 @@ type link struct {
 	Mended time.Time
 }
 
+// linkName includes the user, since anyone can list another's curve key as their own
+// and would otherwise replace the session with its real holder.
+func (d *Device) linkName(user, curve string) string { return d.name("olm", user, curve) }
+
 // use makes a session the latest, in place of the one at an index, if that is not negative.
 func (l *link) use(current *session.OlmSession, replaces int) {
 	if replaces >= 0 {
@@ -73,7 +77,7 @@ func (d *Device) Receive(ctx context.Context, sender string, content json.RawMes
 	return d.alone(ctx, func(own identity) error {
 		message, forUs := envelope.Ciphertext[own.curve]
 		var shared link
-		name, digest := d.name("olm", envelope.SenderKey), Name("", message.Body)
+		name, digest := d.linkName(sender, envelope.SenderKey), Name("", message.Body)
 		if err := d.Store.Get(ctx, name, &shared); err != nil || !forUs || slices.Contains(shared.Read, digest) {
 			return err
 		}
@@ -144,11 +148,11 @@ func (d *Device) mend(ctx context.Context, own identity, user, curve string) err
 	}
 	broken := slices.DeleteFunc(known.devicesOf(user), func(device peer) bool { return device.curve != curve })
 	var shared link
-	if err := d.Store.Get(ctx, d.name("olm", curve), &shared); err != nil || len(broken) == 0 || time.Since(shared.Mended) < mendEvery {
+	if err := d.Store.Get(ctx, d.linkName(user, curve), &shared); err != nil || len(broken) == 0 || time.Since(shared.Mended) < mendEvery {
 		return err
 	}
 	shared.Mended = time.Now()
-	if err := d.Store.Put(ctx, d.name("olm", curve), shared); err != nil {
+	if err := d.Store.Put(ctx, d.linkName(user, curve), shared); err != nil {
 		return err
 	}
 	if err := d.startSessions(ctx, own, broken); err != nil {
@@ -182,7 +186,7 @@ func (d *Device) startSessions(ctx context.Context, own identity, devices []peer
 				continue
 			}
 			var shared link
-			if err := d.Store.Get(ctx, d.name("olm", device.curve), &shared); err != nil {
+			if err := d.Store.Get(ctx, d.linkName(device.user, device.curve), &shared); err != nil {
 				return err
 			}
 			if safely(func() error {
@@ -194,7 +198,7 @@ func (d *Device) startSessions(ctx context.Context, own identity, devices []peer
 			}) != nil {
 				continue
 			}
-			if err := d.Store.Put(ctx, d.name("olm", device.curve), shared); err != nil {
+			if err := d.Store.Put(ctx, d.linkName(device.user, device.curve), shared); err != nil {
 				return err
 			}
 		}
@@ -206,7 +210,7 @@ func (d *Device) startSessions(ctx context.Context, own identity, devices []peer
 func (d *Device) strangers(ctx context.Context, devices []peer) (unmet []peer, err error) {
 	for _, device := range devices {
 		var shared link
-		if err := d.Store.Get(ctx, d.name("olm", device.curve), &shared); err != nil {
+		if err := d.Store.Get(ctx, d.linkName(device.user, device.curve), &shared); err != nil {
 			return nil, err
 		}
 		if len(shared.Sessions) == 0 {
@@ -226,7 +230,7 @@ func (d *Device) tell(ctx context.Context, own identity, devices []peer, kind st
 	messages := byDevice[olmEnvelope]{}
 	for _, device := range devices {
 		var shared link
-		if err := d.Store.Get(ctx, d.name("olm", device.curve), &shared); err != nil {
+		if err := d.Store.Get(ctx, d.linkName(device.user, device.curve), &shared); err != nil {
 			return nil, err
 		}
 		last := len(shared.Sessions) - 1
@@ -248,7 +252,7 @@ func (d *Device) tell(ctx context.Context, own identity, devices []peer, kind st
 			continue
 		}
 		shared.use(current, last)
-		if err := d.Store.Put(ctx, d.name("olm", device.curve), shared); err != nil {
+		if err := d.Store.Put(ctx, d.linkName(device.user, device.curve), shared); err != nil {
 			return nil, err
 		}
 		messages.set(device, olmEnvelope{Algorithm: olmAlgorithm, SenderKey: own.curve, Ciphertext: map[string]olmMessage{device.curve: {messageType, string(body)}}})
