@@ -78,6 +78,9 @@ func (c *Courier) toConversation(ctx context.Context, owed domain.Delivery, mess
 
 // toChannel also puts a result or a question in its reader's conversation there, so that they can answer it.
 func (c *Courier) toChannel(ctx context.Context, owed domain.Delivery, message Message, attempt domain.DeliveryAttempt) (posted bool, err error) {
+	if err := c.awaitTurn(ctx, owed, attempt); err != nil {
+		return false, err
+	}
 	err = c.send(ctx, c.Channels[owed.Target.Channel], owed.Target, message, attempt)
 	if err != nil || c.Chats == nil || !message.isResult() && !message.asks() || message.Run.FromChat() {
 		return false, err

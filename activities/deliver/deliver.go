@@ -54,6 +54,7 @@ func (c *Courier) Deliver(ctx context.Context, attempt domain.DeliveryAttempt) (
 	}
 	posted, err := c.carry(ctx, owed, attempt)
 	if posted {
+		c.callNext(ctx, owed)
 		return domain.DeliveryProgress{ID: attempt.ID, State: domain.DeliveryDelivered}, nil
 	}
 	outcome := db.DeliveryOutcome{State: domain.DeliveryDelivered, Attempted: true}
@@ -61,7 +62,7 @@ func (c *Courier) Deliver(ctx context.Context, attempt domain.DeliveryAttempt) (
 	switch failure, failed := errors.AsType[*Failure](err); {
 	case errors.Is(err, errAnswered):
 		outcome = db.DeliveryOutcome{State: domain.DeliverySkipped}
-	case errors.Is(err, errLaneFull):
+	case errors.Is(err, errLaneFull), errors.Is(err, errBehind):
 		outcome, wait = db.DeliveryOutcome{State: domain.DeliveryPending}, spread(attempt.Backoff)
 	case failed && (failure.Permanent || attempt.Last):
 		outcome.State, outcome.Error = domain.DeliveryDead, c.presentable(failure.Reason)
@@ -75,6 +76,9 @@ func (c *Courier) Deliver(ctx context.Context, attempt domain.DeliveryAttempt) (
 		outcome.NextAttemptAt = new(time.Now().Add(wait))
 	}
 	recorded, err := delivery.Record(ctx, c.Store, owed.ID, outcome)
+	if err == nil && recorded.State != domain.DeliveryPending {
+		c.callNext(ctx, owed)
+	}
 	return domain.DeliveryProgress{ID: attempt.ID, State: recorded.State, Wait: wait}, err
 }
 

@@ -27,17 +27,22 @@ func TestAJobAsksOnTelegram(t *testing.T) {
 		Config: fmt.Sprintf(`
 agent: {require_approval: [write_file]}
 channels:
-  telegram: {bot_token: "env:BOT_TOKEN", base_url: %q, allowed_users: ["1001"]}
+  telegram: {bot_token: "env:BOT_TOKEN", base_url: %q, allowed_users: ["1001"], pairing: true}
   cron:
     jobs:
       - {id: report, schedule: "0 9 1 1 *", instructions: Write the report.,
          approval_target: {channel: telegram, dm: "1001"}, deliver: {channel: telegram, dm: "1001"}}`, telegram.URL),
 		Model: byMessage(map[string]script{
-			"Write":  scripted.Steps(scripted.Call("write_file", args{"path": "report.txt", "content": "Done."}), scripted.Say("The report is written.")),
-			"Sleep":  scripted.Steps(execute("touch began; sleep 60; touch late")),
-			"Remind": scripted.Steps(scripted.Call("schedule_job", args{"when": "in 1s", "reminder": "Tea is ready."}), scripted.Say("I will.")),
-			"Show":   callThenQuote(scripted.Call("send_message", args{"path": "finance/q4.csv"})),
-			"Leak":   callThenQuote(scripted.Call("send_message", args{"to": "channel:telegram:dm:2002", "path": "finance/q4.csv"})),
+			"Write":    scripted.Steps(scripted.Call("write_file", args{"path": "report.txt", "content": "Done."}), scripted.Say("The report is written.")),
+			"Sleep":    scripted.Steps(execute("touch began; sleep 60; touch late")),
+			"Remind":   scripted.Steps(scripted.Call("schedule_job", args{"when": "in 1s", "reminder": "Tea is ready."}), scripted.Say("I will.")),
+			"Ask":      callThenQuote(scripted.Call("ask_user", args{"question": "Which colour?"})),
+			"Delegate": callThenQuote(scripted.Call("delegate", args{"task": "Jot it down."})),
+			"Jot":      scripted.Steps(scripted.Call("write_file", args{"path": "child.txt", "content": "Noted."}), scripted.Say("The child is done.")),
+			"Nap":      scripted.Steps(scripted.Call("sleep", args{"until": "in 6s"})),
+			"[From":    scripted.Steps(scripted.Say("Awake again.")),
+			"Show":     callThenQuote(scripted.Call("send_message", args{"path": "finance/q4.csv"})),
+			"Leak":     callThenQuote(scripted.Call("send_message", args{"to": "channel:telegram:dm:2002", "path": "finance/q4.csv"})),
 		}),
 	})
 	holding := func(text string) []channeltest.Seen {
@@ -75,10 +80,23 @@ channels:
 	telegram.Say("/stop")
 	see("Stopped.")
 
+	// A question, a delegated task's approval and the turn after a sleep all come to the chat.
+	telegram.Say("Nap now")
+	see("I will carry on")
+	telegram.Say("Ask me")
+	see("Which colour?")
+	telegram.Say("Blue")
+	see("The user answered: Blue")
+	telegram.Say("Delegate it")
+	telegram.Press(see("child.txt"), 0)
+	see("The child is done.")
+
 	// What is delivered to the chat's conversation reaches the chat.
 	telegram.Say("Remind me")
 	see("Reminder: Tea is ready.")
 	require.NoFileExists(t, g.Home.Path("workspace", "late"))
+
+	see("Awake again.")
 
 	// With untrusted text at hand, a sensitive file goes to its owner freely and to others only with leave.
 	forward := func(text string) {
@@ -99,7 +117,21 @@ channels:
 	})
 	require.False(t, slices.ContainsFunc(telegram.Messages(), func(sent telegramtest.Message) bool { return sent.Chat != telegramtest.Person }))
 
-	out, problems, err := g.CLI("channels", "doctor")
+	// A stranger is let in from the command line.
+	telegram.SayAsStranger("Hi")
+	see("pairing code")
+	waiting, err := g.Client.ChannelPairings(t.Context())
+	require.NoError(t, err)
+	require.Len(t, waiting.Items, 1)
+	_, problems, err := g.CLI("channels", "approve", waiting.Items[0].Code, "--user", "owner")
+	require.NoError(t, err, problems)
+	see("You are paired")
+	_, _, err = g.CLI("channels", "reject", waiting.Items[0].Code)
+	require.Error(t, err, "a code is used once")
+	out, _, _ := g.CLI("channels", "list")
+	require.Regexp(t, `(?i)telegram\s+connected`, out)
+
+	out, problems, err = g.CLI("channels", "doctor")
 	require.NoError(t, err, problems)
 	require.Contains(t, out, "telegram: connected, as @holdfast_bot")
 

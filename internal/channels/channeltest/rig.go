@@ -33,6 +33,9 @@ import (
 
 const patience = 30 * time.Second
 
+// Haste is how much faster than the real services a rig sends, and the fakes allow.
+const Haste = 20
+
 // Rig is a gateway without Temporal and a model: the test answers each turn. Its package's TestMain calls pgtest.Main.
 type Rig struct {
 	*hub.Hub
@@ -51,7 +54,7 @@ func NewRig(t *testing.T, kind channels.Kind, service Service) *Rig {
 	r := &Rig{t: t, kind: kind, service: service}
 	store, events := dbtest.Open(t), bus.New()
 	r.Hub = hub.New(hub.Options{
-		Kinds: []channels.Kind{kind}, Store: store, Intake: intake.New(store, events), Bus: events, Config: r.settings.Load,
+		Kinds: []channels.Kind{kind}, Store: store, Intake: intake.New(store, events), Bus: events, Config: r.settings.Load, Haste: Haste,
 		Home: home.Dir(t.TempDir()), Scrubber: new(redact.Scrubber), Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	r.Configure(service.Config())
@@ -64,7 +67,7 @@ func NewRig(t *testing.T, kind channels.Kind, service Service) *Rig {
 		events.Publish(commit.Events...)
 		r.noteTurns(commit)
 		for _, start := range commit.Starts {
-			if id, ok := strings.CutPrefix(start.WorkflowID, "delivery-"); ok {
+			if id, ok := strings.CutPrefix(start.WorkflowID, "delivery-"); ok && !start.Wake {
 				deliveries.Go(func() { persevere(t.Context(), courier, id) })
 			}
 		}

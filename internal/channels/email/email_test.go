@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"holdfast/db"
 	"holdfast/internal/channels/channeltest"
 	"holdfast/internal/channels/email"
 	"holdfast/internal/domain"
@@ -111,4 +112,20 @@ func TestThreadsTriggersAndRobots(t *testing.T) {
 	require.NotEqual(t, first.ConversationID, triggered.ConversationID)
 	all, unread := s.Count(mail.Inbox)
 	require.Equal(t, all, unread)
+}
+
+func TestAFloodOfMailIsCutOffAndReported(t *testing.T) {
+	t.Parallel()
+	s := &service{Servers: mailtest.Start(t)}
+	rig := channeltest.NewRig(t, email.Kind, s).Start()
+	var flood []string
+	for range 61 {
+		flood = append(flood, letter(proof, person, "again"))
+	}
+	s.Deliver(time.Now(), flood...)
+	rig.Eventually("the user is told", func() bool {
+		told, _ := rig.Store.Deliveries(t.Context(), domain.Owner, "", db.Paging{})
+		return len(told.Items) == 1 && strings.Contains(told.Items[0].Text, "More than 60 mails came from "+person)
+	})
+	require.Len(t, rig.Turns(), 60)
 }

@@ -70,7 +70,8 @@ func (a *adapter) take(ctx context.Context, inbox channels.Inbox, stored mail.St
 		return ignore(doubt.Error())
 	case a.floods(in.from.ID):
 		a.Logger.Warn("ignored a mail, since its sender is past the hour's limit", "from", in.from.ID, "uid", stored.UID, "limit", maxAnHour)
-		return nil
+		return channels.Warn(ctx, inbox, in.from.ID, fmt.Sprintf(
+			"More than %d mails came from %s within an hour, which looks like a loop. Those beyond that stay in the mailbox and get no answer.", maxAnHour, in.from.ID))
 	}
 	if err := inbox.Receive(ctx, in.asChat()); err != nil {
 		return err

@@ -149,6 +149,9 @@ func (h *Hub) onStep(ctx context.Context, run *db.RunTx, step domain.Step) error
 		// The reply belongs below the prompt, and not in a draft above it.
 		return run.ForgetSent(ctx, draftKey(run.Run().ID))
 	}
+	if step.Type == domain.StepCancelled {
+		return tellOfStop(ctx, run)
+	}
 	if step.Type != domain.StepApprovalDecided {
 		return nil
 	}

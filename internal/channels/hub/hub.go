@@ -33,7 +33,7 @@ const (
 	pruneEvery         = 10 * time.Minute
 )
 
-// Options are what a hub works with. All are required.
+// Options are what a hub works with. All but Haste are required.
 type Options struct {
 	Kinds    []channels.Kind
 	Store    *db.Store
@@ -43,6 +43,8 @@ type Options struct {
 	Home     home.Dir
 	Scrubber *redact.Scrubber
 	Logger   *slog.Logger
+	// Haste divides the pauses between messages, for a service whose clock runs that much faster.
+	Haste int
 }
 
 // Hub is safe for concurrent use. Without Run it sends, and takes webhooks, but holds no connection.
@@ -118,7 +120,7 @@ func (h *Hub) open(kind channels.Kind, settings *config.Config, access config.Ch
 		return c
 	}
 	c.adapter, c.traits = adapter, adapter.Traits()
-	c.pace = newPace(c.traits)
+	c.pace = newPace(c.traits, time.Duration(max(h.Haste, 1)))
 	return c
 }
 

@@ -14,7 +14,6 @@ import (
 	"holdfast/internal/configedit"
 	"holdfast/internal/domain"
 	"holdfast/internal/redact"
-	"holdfast/internal/strictyaml"
 	"holdfast/internal/vault"
 )
 
@@ -146,7 +145,7 @@ func (h *Hub) Add(files config.Options, secrets vault.Vault, added domain.NewCha
 		for _, kind := range h.Kinds {
 			names = append(names, kind.Name)
 		}
-		return domain.Channel{}, domain.Errorf(domain.Invalid, "There is no such channel: %s.", strictyaml.Expected(name, names))
+		return domain.Channel{}, domain.Errorf(domain.Invalid, "There is no such channel. Choose one of %s.", strings.Join(names, ", "))
 	}
 	if err := Save(files, secrets, h.Scrubber, name, added); err != nil {
 		return domain.Channel{}, err

@@ -34,7 +34,8 @@ type lane struct {
 	used, quiet time.Time
 }
 
-func newPace(traits channels.Traits) *pace {
+func newPace(traits channels.Traits, haste time.Duration) *pace {
+	traits.ChatGap, traits.GroupGap, traits.Gap = traits.ChatGap/haste, traits.GroupGap/haste, traits.Gap/haste
 	return &pace{traits: traits, all: rate.NewLimiter(rate.Every(traits.Gap), burst), lanes: map[string]*lane{}}
 }
 

@@ -86,7 +86,9 @@ func (c *channel) submit(ctx context.Context, who domain.Principal, message chan
 	var heard int64
 	var files []domain.Attachment
 	isCommand := intake.IsCommand(message.Text)
-	if !isCommand {
+	if isCommand {
+		ctx = context.WithValue(ctx, commandIn{}, sub.Conversation)
+	} else {
 		var err error
 		if files, err = c.enclose(ctx, who, &sub, message); err != nil {
 			return err

@@ -47,7 +47,7 @@ type fake struct {
 }
 
 func start(t *testing.T) *fake {
-	f := &fake{unacked: map[string]bool{}, values: map[string][]string{}, threads: map[string]string{}, files: map[string][]byte{}, rate: rate.NewLimiter(1, 5)}
+	f := &fake{unacked: map[string]bool{}, values: map[string][]string{}, threads: map[string]string{}, files: map[string][]byte{}, rate: rate.NewLimiter(channeltest.Haste, 5)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /api/{method}", f.serve)
 	mux.HandleFunc("GET /link", f.link)

@@ -46,6 +46,8 @@ func (b *bot) Run(ctx context.Context, inbox channels.Inbox) error {
 	if err != nil {
 		return err
 	}
+	// albumEnd is the last part seen of an album that may still be growing.
+	var albumEnd int64
 	// The first poll does not wait, so that health is known at once.
 	for wait := time.Duration(0); ; wait = b.poll {
 		asked := params{"timeout": int(wait.Seconds()), "allowed_updates": []string{"message", "callback_query"}}
@@ -62,18 +64,23 @@ func (b *bot) Run(ctx context.Context, inbox channels.Inbox) error {
 			return err
 		}
 		inbox.Alive()
-		before := at.Next
-		for _, update := range updates {
-			if err := b.hand(ctx, inbox, me, update); err != nil {
+		before, bundles, pause := at.Next, bundle(updates), shortestPoll-time.Since(began)
+		if last := len(updates) - 1; last >= 0 && updates[last].inAlbum() && updates[last].ID != albumEnd {
+			// It stays unconfirmed, so the next poll brings it again with whatever has joined it.
+			albumEnd, bundles, pause = updates[last].ID, bundles[:len(bundles)-1], albumSettles
+		}
+		for _, parts := range bundles {
+			if err := b.hand(ctx, inbox, me, parts[0], parts[1:]); err != nil {
 				return err
 			}
-			at.Next, at.At = update.ID+1, time.Now()
+			at.Next, at.At = parts[len(parts)-1].ID+1, time.Now()
 		}
 		if at.Next != before {
 			saved, _ := json.Marshal(at)
 			err = b.state.Set(ctx, cursorKey, saved)
-		} else {
-			err = channels.Sleep(ctx, shortestPoll-time.Since(began))
+		}
+		if err == nil && (at.Next == before || pause == albumSettles) {
+			err = channels.Sleep(ctx, pause)
 		}
 		if err != nil {
 			return err
@@ -90,7 +97,7 @@ func (b *bot) loadCursor(ctx context.Context, whose string) (cursor, error) {
 	return at, err
 }
 
-func (b *bot) hand(ctx context.Context, inbox channels.Inbox, me user, update update) error {
+func (b *bot) hand(ctx context.Context, inbox channels.Inbox, me user, update update, restOfAlbum []update) error {
 	if press := update.Press; press != nil {
 		chat := channels.Chat{ID: press.From.id(), User: press.From.id()}
 		if press.Message != nil {
@@ -107,6 +114,9 @@ func (b *bot) hand(ctx context.Context, inbox channels.Inbox, me user, update up
 		return nil
 	}
 	incoming := b.translate(me, *update.Message)
+	for _, part := range restOfAlbum {
+		join(&incoming, b.translate(me, *part.Message))
+	}
 	incoming.Key = fmt.Sprintf("%d/%d/%d", me.ID, update.ID, update.Message.ID)
 	return inbox.Receive(ctx, incoming)
 }

@@ -157,3 +157,37 @@ func TestVoiceForwardsAndLargeFiles(t *testing.T) {
 	rig.See("big.iso is too large")
 	require.Equal(t, 1, server.Calls("getFile"))
 }
+
+func TestAnAlbumIsOneTurnRepliesKeepOrderAndAStopIsTold(t *testing.T) {
+	rig, server := prepare(t)
+	rig.Start()
+	picture := func(caption string) {
+		server.Post(fake.Person, fake.Person, fake.Object{"media_group_id": "7", "caption": caption, "photo": []fake.Object{server.Upload("", channeltest.PNG)}})
+	}
+	picture("compare these")
+	picture("")
+	picture("")
+	album, received := rig.Turn("compare these")
+	require.Equal(t, 3, strings.Count(received.Message.Text(), "/tmp/shared/"))
+
+	server.Say("and then")
+	second, _ := rig.Turn("and then")
+	require.Len(t, rig.Turns(), 2)
+	server.FailSends(8)
+	rig.In(album, func(ctx context.Context, tx *db.RunTx) error { return tx.Answer(ctx, "First.") })
+	rig.Reply(second, "Second.")
+	require.Equal(t, "First.", server.Seen()[0].Text)
+	late, err := rig.Store.LoadDelivery(t.Context(), domain.DeliveryID(second.Owner, domain.DeliverResult, string(second.ID)))
+	require.NoError(t, err)
+	require.Equal(t, 1, late.Attempts, "it was not tried before the first had gone")
+
+	server.Say("stop this one here")
+	rig.Turn("stop this one here")
+	server.Say("/stop")
+	rig.See("Stopped.")
+	server.Say("stop this one elsewhere")
+	stopped, _ := rig.Turn("stop this one elsewhere")
+	rig.In(stopped, func(ctx context.Context, tx *db.RunTx) error { return tx.Cancel(ctx, domain.Partial{}) })
+	rig.See("stopped from outside")
+	require.Len(t, server.Seen(), 4)
+}

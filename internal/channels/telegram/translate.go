@@ -55,6 +55,7 @@ type message struct {
 	ReplyTo *message `json:"reply_to_message"`
 	Text    string   `json:"text"`
 	Caption string   `json:"caption"`
+	Album   string   `json:"media_group_id"`
 
 	Forwarded json.RawMessage `json:"forward_origin"`
 	ViaBot    json.RawMessage `json:"via_bot"`

@@ -109,7 +109,7 @@ func (n *number) take(ctx context.Context, inbox channels.Inbox, changed change)
 	}
 	for _, status := range changed.Statuses {
 		for _, why := range status.Errors {
-			if err := n.failed(ctx, status.Person, why); err != nil {
+			if err := n.failed(ctx, inbox, status.Person, why); err != nil {
 				return err
 			}
 		}

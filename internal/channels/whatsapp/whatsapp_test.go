@@ -9,9 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"holdfast/db"
 	"holdfast/internal/channels"
 	"holdfast/internal/channels/channeltest"
 	"holdfast/internal/channels/whatsapp"
+	"holdfast/internal/domain"
 	"holdfast/internal/postgres/pgtest"
 )
 
@@ -68,6 +70,20 @@ func TestOnlySignedPostsThatTheInboxHasAreAcknowledged(t *testing.T) {
 	f.deliver(notice(numberID, "statuses", object{"recipient_id": person, "errors": []object{{"code": 131026, "title": "Undeliverable"}}}), secret)
 	_, err = p.Check(t.Context())
 	require.ErrorContains(t, err, "Undeliverable (131026)")
+}
+
+func TestAFailureAfterAcceptanceIsToldInTheHomeChat(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	rig := channeltest.NewRig(t, whatsapp.Kind, f)
+	for range 2 {
+		require.Equal(t, http.StatusOK, f.deliver(notice(numberID, "statuses", object{"recipient_id": person, "errors": []object{{"code": 131026, "title": "Undeliverable"}}}), secret))
+	}
+	told, err := rig.Store.Deliveries(t.Context(), domain.Owner, "", db.Paging{})
+	require.NoError(t, err)
+	require.Len(t, told.Items, 1)
+	require.Contains(t, told.Items[0].Text, "Undeliverable (131026)")
+	require.Zero(t, told.Items[0].Target)
 }
 
 func TestAMessageWaitsForTheWindow(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"holdfast/internal/channels/channeltest"
 	"holdfast/internal/channels/markup"
 )
 
@@ -165,7 +166,7 @@ func (s *Server) answer(method string, in request) (any, *failure) {
 
 func (s *Server) write(method string, in request) (any, *failure) {
 	if s.rates[in.Chat] == nil {
-		s.rates[in.Chat] = rate.NewLimiter(1, burst)
+		s.rates[in.Chat] = rate.NewLimiter(channeltest.Haste, burst)
 	}
 	switch {
 	case s.failures > 0:

@@ -1,0 +1,17 @@
+package channels
+
+import "context"
+
+// Warner is an Inbox that also passes on news of messages that were lost. The hub's is one.
+type Warner interface {
+	// Warn tells the user whose account an id is, at most once an hour. The text is Markdown.
+	Warn(ctx context.Context, account, text string) error
+}
+
+// Warn does nothing with an inbox that is no Warner.
+func Warn(ctx context.Context, inbox Inbox, account, text string) error {
+	if warner, ok := inbox.(Warner); ok {
+		return warner.Warn(ctx, account, text)
+	}
+	return nil
+}
