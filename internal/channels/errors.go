@@ -28,6 +28,12 @@ func Refused(format string, args ...any) error {
 	return &Error{Reason: fmt.Sprintf(format, args...), Permanent: true}
 }
 
+// IsPermanent reports whether the same request will never work.
+func IsPermanent(err error) bool {
+	refused, ok := errors.AsType[*Error](err)
+	return ok && refused.Permanent
+}
+
 // WithoutURL strips the address that net/http puts in its errors, since it may hold a token.
 func WithoutURL(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {

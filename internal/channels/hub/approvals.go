@@ -176,7 +176,7 @@ func (h *Hub) UpdatePrompt(ctx context.Context, key string, letter Letter, appro
 	if err != nil {
 		return err
 	}
-	if err := c.editPrompt(ctx, prompt, approval, digest(letter.Key)); !isPermanent(err) {
+	if err := c.editPrompt(ctx, prompt, approval, digest(letter.Key)); !channels.IsPermanent(err) {
 		return err
 	}
 	if approval.State == domain.ApprovalExpired {

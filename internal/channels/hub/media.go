@@ -99,7 +99,7 @@ func (c *channel) fetch(ctx context.Context, file channels.File, limit int64) (d
 			return nil, tooLarge
 		case err == nil:
 			return data, nil
-		case isPermanent(err) || try == fetchTries || channels.Sleep(bounded, firstBackoff) != nil:
+		case channels.IsPermanent(err) || try == fetchTries || channels.Sleep(bounded, firstBackoff) != nil:
 			c.Logger.Warn("could not fetch a file", "channel", c.kind.Name, "error", channels.WithoutURL(err))
 			return nil, domain.Errorf(domain.Invalid, "Sorry, I couldn't fetch %s from %s. Please send it again.", inCode(safeName(file.Name)), c.kind.Title)
 		}

@@ -124,7 +124,7 @@ func (c *channel) finishDraft(ctx context.Context, lane *lane, run domain.RunID,
 	if err != nil || len(drafts) == 0 {
 		return "", err
 	}
-	if err = c.edit(ctx, lane, drafts[0].MessageID, first); isPermanent(err) {
+	if err = c.edit(ctx, lane, drafts[0].MessageID, first); channels.IsPermanent(err) {
 		return "", nil
 	}
 	return drafts[0].MessageID, err

@@ -182,8 +182,3 @@ func orPlain(ctx context.Context, lane *lane, message channels.Outgoing, request
 	}
 	return err
 }
-
-func isPermanent(err error) bool {
-	refused, ok := errors.AsType[*channels.Error](err)
-	return ok && refused.Permanent
-}

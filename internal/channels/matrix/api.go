@@ -45,11 +45,6 @@ func refusalOf(err error) refusal {
 	return refusal{}
 }
 
-func isPermanent(err error) bool {
-	refused, ok := errors.AsType[*channels.Error](err)
-	return ok && refused.Permanent
-}
-
 var errNoHomeserver = &channels.Error{Reason: "channels.matrix.homeserver does not answer as a Matrix homeserver. Give the address of its client API, as in https://matrix.example.com."}
 
 func readRefusal(response *http.Response) *refusal {

@@ -68,5 +68,5 @@ func (l *listener) answer(ctx context.Context, invited invitation) (again bool, 
 	if err = l.call(ctx, http.MethodPost, route("/rooms/%s/join", invited.Room), object{}, nil); err != nil && ctx.Err() == nil {
 		l.Logger.Warn("could not join a Matrix room", "room", invited.Room, "error", err)
 	}
-	return err != nil && !isPermanent(err), ctx.Err()
+	return err != nil && !channels.IsPermanent(err), ctx.Err()
 }

@@ -62,7 +62,7 @@ func (a *account) signIn(ctx context.Context) (*session, error) {
 	switch {
 	case errors.Is(err, e2ee.ErrForeignDevice):
 		return nil, &channels.Error{Reason: "channels.matrix.access_token belongs to a device whose encryption keys Holdfast does not have, as one copied from another client does. Set channels.matrix.password instead, or give the token of a new login."}
-	case isPermanent(err):
+	case channels.IsPermanent(err):
 		// A delivery should outlast whatever keeps the account from signing in.
 		return nil, &channels.Error{Reason: "Holdfast cannot sign in at channels.matrix.homeserver. " + err.Error()}
 	case err != nil:

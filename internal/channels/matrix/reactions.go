@@ -32,7 +32,7 @@ func (s *session) offer(ctx context.Context, room, target string, message channe
 	}
 	for i, choice := range message.Choices {
 		id, err := s.put(ctx, room, "m.reaction", fmt.Sprintf("%s-%d", message.Key, i), object{"m.relates_to": relation{Type: "m.annotation", Event: target, Key: choice.Emoji}})
-		if isPermanent(err) {
+		if channels.IsPermanent(err) {
 			continue // The room may forbid reactions, and the prompt names the commands.
 		} else if err != nil {
 			return err
@@ -53,7 +53,7 @@ func (s *session) withdraw(ctx context.Context, room, target string) error {
 		return err
 	}
 	for _, id := range asked.Reactions {
-		if err := s.call(ctx, http.MethodPut, route("/rooms/%s/redact/%s/%s", room, id, transactionFor(id)), object{}, nil); err != nil && !isPermanent(err) {
+		if err := s.call(ctx, http.MethodPut, route("/rooms/%s/redact/%s/%s", room, id, transactionFor(id)), object{}, nil); err != nil && !channels.IsPermanent(err) {
 			return err
 		}
 	}

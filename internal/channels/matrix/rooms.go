@@ -140,7 +140,7 @@ func (s *session) roomWith(ctx context.Context, user string, ids ...string) (*ro
 		if !strings.HasPrefix(id, "!") {
 			continue
 		}
-		if r, err := s.room(ctx, id); err != nil && !isPermanent(err) || err == nil && r.partner == user {
+		if r, err := s.room(ctx, id); err != nil && !channels.IsPermanent(err) || err == nil && r.partner == user {
 			return r, err
 		}
 	}

@@ -172,7 +172,7 @@ func (l *listener) poll(ctx context.Context, wait time.Duration) (news batch, er
 func (l *listener) joined(ctx context.Context, id string) (*room, error) {
 	if l.rooms[id] == nil {
 		r, err := l.room(ctx, id)
-		if isPermanent(err) {
+		if channels.IsPermanent(err) {
 			l.Logger.Info("passed over a message in a Matrix room that cannot be read", "room", id, "error", err)
 			return nil, nil
 		} else if err != nil {
@@ -223,7 +223,7 @@ func (l *listener) timeline(ctx context.Context, id string, news joinedRoom) ([]
 			l.Logger.Warn("a Matrix room's backlog is too long, and its oldest messages go unanswered", "room", id)
 			break
 		}
-		if err := l.call(ctx, http.MethodGet, route("/rooms/%s/messages?", id)+query.Encode(), nil, &page); isPermanent(err) {
+		if err := l.call(ctx, http.MethodGet, route("/rooms/%s/messages?", id)+query.Encode(), nil, &page); channels.IsPermanent(err) {
 			l.Logger.Warn("could not read a Matrix room's backlog", "room", id, "error", err)
 		} else if err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/channels"
 	"holdfast/internal/channels/matrix/e2ee"
 	"holdfast/internal/domain"
 )
@@ -51,7 +52,7 @@ func (l *listener) wait(room string, e event) {
 func (l *listener) retryWaiting(ctx context.Context) error {
 	var still []waiting
 	for _, w := range l.at.Waiting {
-		if err := l.retry(ctx, w); err == nil || isPermanent(err) {
+		if err := l.retry(ctx, w); err == nil || channels.IsPermanent(err) {
 			continue
 		} else if !errors.Is(err, e2ee.ErrNoKey) {
 			return err
