@@ -17,7 +17,7 @@ const Rule = "fork"
 
 // Check is a guard.CheckFunc. No grant lifts its ask, since a model can do the same thing with other arguments or another tool.
 func Check(ctx context.Context, call guard.Case) ([]domain.Finding, error) {
-	if !call.Classification.Writes && !call.Classification.Outbound {
+	if !call.Classification.Acts(call.Action.Tool) {
 		return nil, nil
 	}
 	root := call.Run
@@ -98,7 +98,7 @@ func callsLike(ctx context.Context, reader db.Reader, run domain.RunID, wanted d
 // outdated is true of a local read once the fork has really changed something, which the model must be able to see.
 func outdated(ctx context.Context, reader db.Reader, fork domain.RunID, recorded domain.CallRef) (bool, error) {
 	was, found, err := db.Lookup[domain.Classified](ctx, reader, recorded.Run, domain.StepClassified, db.RoundKey(recorded))
-	if err != nil || !found || was.Data.Classification.Writes || was.Data.Classification.Outbound {
+	if err != nil || !found || was.Data.Classification.Acts(was.Data.Action.Tool) {
 		return false, err
 	}
 	calls, err := db.StepsOf[domain.Classified](ctx, reader, fork, domain.StepClassified)

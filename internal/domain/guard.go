@@ -41,6 +41,12 @@ type Classified struct {
 	Classification Classification `json:"classification"`
 }
 
+// MessageTool sends to a chat. To the user's own it counts as a read, though it leaves a message there.
+const MessageTool = "send_message"
+
+// Acts reports whether a call of this kind to a tool does something that should not happen twice.
+func (c Classification) Acts(tool string) bool { return c.Writes || c.Outbound || tool == MessageTool }
+
 // Finding is one check's objection to a call.
 type Finding struct {
 	Check   string  `json:"check"`

@@ -18,6 +18,11 @@ import (
 	"holdfast/internal/scripted"
 )
 
+// showFile sends a file to the user, with the model's name as its text.
+func showFile(request scripted.Request) scripted.Reply {
+	return callThenQuote(scripted.Call("send_message", args{"path": "finance/q4.csv", "text": request.Model}))(request)
+}
+
 func TestAJobAsksOnTelegram(t *testing.T) {
 	t.Parallel()
 	telegram := telegramtest.New(t)
@@ -41,7 +46,7 @@ channels:
 			"Jot":      scripted.Steps(scripted.Call("write_file", args{"path": "child.txt", "content": "Noted."}), scripted.Say("The child is done.")),
 			"Nap":      scripted.Steps(scripted.Call("sleep", args{"until": "in 6s"})),
 			"[From":    scripted.Steps(scripted.Say("Awake again.")),
-			"Show":     callThenQuote(scripted.Call("send_message", args{"path": "finance/q4.csv"})),
+			"Show":     showFile,
 			"Leak":     callThenQuote(scripted.Call("send_message", args{"to": "channel:telegram:dm:2002", "path": "finance/q4.csv"})),
 		}),
 	})
@@ -116,6 +121,19 @@ channels:
 		return slices.ContainsFunc(telegram.Seen(), func(seen channeltest.Seen) bool { return string(seen.File) == "rent,900" })
 	})
 	require.False(t, slices.ContainsFunc(telegram.Messages(), func(sent telegramtest.Message) bool { return sent.Chat != telegramtest.Person }))
+
+	// Neither a retry nor a fork sends to the owner's chat again without leave.
+	shown := g.Send("shown", "Show it")
+	g.Reply(shown.ID)
+	asksUnder := func(rule string, run domain.RunID) {
+		require.Equal(t, []string{rule}, g.WaitForApproval(run).Rules)
+		_, err := g.Client.Cancel(t.Context(), run)
+		require.NoError(t, err)
+	}
+	asksUnder("retry", g.Send("shown", "/retry").ID)
+	fork, err := g.Client.Fork(t.Context(), shown.ID, domain.NewFork{At: 1, Model: "lab:other"})
+	require.NoError(t, err)
+	asksUnder("fork", fork.ID)
 
 	// A stranger is let in from the command line.
 	telegram.SayAsStranger("Hi")

@@ -27,7 +27,7 @@ func Check(ctx context.Context, call guard.Case) ([]domain.Finding, error) {
 	if call.Action.Tool == domain.ClientQuestionTool {
 		return ask(RuleQuestion, "A client asks for leave to run this itself. Holdfast only passes your answer on."), nil
 	}
-	if call.Run.Options.RetryOf == 0 || !call.Classification.Writes && !call.Classification.Outbound {
+	if call.Run.Options.RetryOf == 0 || !call.Classification.Acts(call.Action.Tool) {
 		return nil, nil
 	}
 	// A model may do the same thing with other arguments or another tool, so any earlier call counts.

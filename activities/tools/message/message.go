@@ -38,7 +38,7 @@ type letter struct {
 
 // Spec implements tools.Tool.
 func (Tool) Spec() domain.ToolSpec {
-	return tools.SpecFor[input]("send_message", "Send a message or a file to a chat on Telegram or another channel. Your reply reaches the user without this.")
+	return tools.SpecFor[input](domain.MessageTool, "Send a message or a file to a chat on Telegram or another channel. Your reply reaches the user without this.")
 }
 
 // OfferedTo implements tools.Conditional.
