@@ -56,7 +56,7 @@ func TestReplayForkAndBacktest(t *testing.T) {
 	// A history that today's code could not have made is reported, and fails the command.
 	history := string(g.History(original.WorkflowID, "EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED"))
 	require.Contains(t, cli("runs", "replay", string(original.ID)), "No divergence")
-	g.Write("old.json", strings.ReplaceAll(history, `"EvaluateRules"`, `"AskTheOldGuard"`))
+	g.Write("old.json", "\ufeff"+strings.ReplaceAll(history, `"EvaluateRules"`, `"AskTheOldGuard"`))
 	printed, _, err := g.CLI("runs", "replay", "--history", g.Home.Path("old.json"))
 	require.Error(t, err)
 	require.Regexp(t, `(?s)Diverged.*TMPRL1100`, printed)

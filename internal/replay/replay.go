@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
@@ -16,6 +17,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"holdfast/internal/domain"
+	"holdfast/internal/textfile"
 )
 
 const (
@@ -50,7 +52,11 @@ func (code Code) Run(ctx context.Context, temporal client.Client, run domain.Run
 
 // JSON replays a history as the Temporal UI exports it.
 func (code Code) JSON(from io.Reader) (domain.Replay, error) {
-	past, err := client.HistoryFromJSON(io.LimitReader(from, maxFileBytes), client.HistoryJSONOptions{})
+	raw, err := io.ReadAll(io.LimitReader(from, maxFileBytes))
+	if err != nil {
+		return domain.Replay{}, err
+	}
+	past, err := client.HistoryFromJSON(strings.NewReader(textfile.Decode(raw)), client.HistoryJSONOptions{})
 	if err != nil {
 		return domain.Replay{}, domain.Errorf(domain.Invalid, "This is not a workflow's history in JSON, of at most 200 MiB: %s", domain.Clip(err.Error(), 200))
 	}
