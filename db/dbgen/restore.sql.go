@@ -78,18 +78,20 @@ func (q *Queries) RestoreListDueJobs(ctx context.Context) ([]Job, error) {
 }
 
 const restoreListMovingRuns = `-- name: RestoreListMovingRuns :many
-WITH waiting AS (
-    SELECT w.id FROM run w WHERE w.ended_at IS NULL
-        AND (w.state = 'awaiting_approval' OR w.id IN (SELECT inquiry.run_id FROM inquiry WHERE inquiry.answer IS NULL))
+WITH RECURSIVE waiting AS (
+    SELECT w.id, w.options FROM run w WHERE w.ended_at IS NULL
+        AND (w.id IN (SELECT a.run_id FROM approval a WHERE a.state = 'pending' AND a.expires_at > now())
+            OR w.id IN (SELECT i.run_id FROM inquiry i WHERE i.answer IS NULL AND i.expires_at > now()))
+    UNION ALL
+    SELECT above.id, above.options FROM waiting JOIN delegation d ON d.run_id = waiting.id JOIN run above ON above.id = d.parent
+    WHERE waiting.options -> 'lineage' ->> 'background' IS NULL
 )
 SELECT r.id FROM run r
-WHERE r.ended_at IS NULL AND r.id NOT IN (SELECT waiting.id FROM waiting) AND r.id NOT IN (
-    SELECT d.parent FROM delegation d WHERE d.root IN (SELECT below.root FROM delegation below JOIN waiting ON waiting.id = below.run_id)
-)
+WHERE r.ended_at IS NULL AND r.id NOT IN (SELECT waiting.id FROM waiting)
 ORDER BY r.position DESC
 `
 
-// Open runs that would go on by themselves: all but those that wait for a person, and the runs that delegated to those.
+// Open runs that would go on by themselves: all but those that a person still has time to answer, and the runs that wait for those.
 func (q *Queries) RestoreListMovingRuns(ctx context.Context) ([]domain.RunID, error) {
 	rows, err := q.db.Query(ctx, restoreListMovingRuns)
 	if err != nil {
