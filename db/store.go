@@ -123,6 +123,21 @@ func IsOutage(err error) bool {
 	return connecting || network || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
+// diskFull is PostgreSQL's SQLSTATE for it.
+const diskFull = "53100"
+
+// ExplainOutage tells a sender that nothing was acknowledged and why, so that trying again is right. Other errors pass unchanged.
+func ExplainOutage(err error) error {
+	if err == nil || domain.CodeOf(err) != domain.Internal || !IsOutage(err) {
+		return err
+	}
+	why := "The database is not answering. Try again in a moment."
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == diskFull {
+		why = "The database's disk is full, so nothing was saved. Free some space."
+	}
+	return fmt.Errorf("%w: %w", domain.Errorf(domain.Unavailable, "%s", why), err)
+}
+
 func noRows(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
 
 // storable reports whether PostgreSQL can compare text. What it cannot hold names no row.

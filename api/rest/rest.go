@@ -4,8 +4,6 @@ package rest
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"holdfast/activities/importer"
 	"holdfast/api/apidocs"
@@ -232,20 +229,11 @@ func route[In, Out any](s *server, op huma.Operation, handle func(context.Contex
 	})
 }
 
-// diskFull is PostgreSQL's SQLSTATE for it.
-const diskFull = "53100"
-
 // explain logs a failure whose cause the caller will not be shown.
 func (s *server) explain(ctx context.Context, operation string, err error) error {
 	if domain.CodeOf(err) != domain.Internal || ctx.Err() != nil {
 		return err
 	}
 	s.Logger.ErrorContext(ctx, "an API request failed", "operation", operation, "error", err)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == diskFull {
-		return fmt.Errorf("%w: %w", domain.Errorf(domain.Unavailable, "The database's disk is full, so nothing was saved. Free some space."), err)
-	}
-	if db.IsOutage(err) {
-		return fmt.Errorf("%w: %w", domain.Errorf(domain.Unavailable, "The database is not answering. Try again in a moment."), err)
-	}
-	return err
+	return db.ExplainOutage(err)
 }

@@ -21,7 +21,7 @@ func (in *Intake) Answer(ctx context.Context, who domain.Principal, id, text str
 		answered, err = answerInquiry(ctx, tx, who, id, text, nil)
 		return err
 	})
-	return answered, explainOutage(err)
+	return answered, db.ExplainOutage(err)
 }
 
 func answerInquiry(ctx context.Context, tx *db.Tx, who domain.Principal, id, text string, labels []domain.Label) (domain.Inquiry, error) {

@@ -29,7 +29,7 @@ func (in *Intake) Decide(ctx context.Context, who domain.Principal, id string, d
 		decided, err = decide(ctx, tx, who, id, decision)
 		return err
 	})
-	return decided, explainOutage(err)
+	return decided, db.ExplainOutage(err)
 }
 
 func decide(ctx context.Context, tx *db.Tx, who domain.Principal, id string, decision domain.Decision) (Decided, error) {

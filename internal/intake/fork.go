@@ -17,7 +17,7 @@ func (in *Intake) Fork(ctx context.Context, who domain.Principal, id domain.RunI
 	}
 	original, err := in.store.FindRun(ctx, who, id)
 	if err != nil {
-		return domain.Run{}, explainOutage(err)
+		return domain.Run{}, db.ExplainOutage(err)
 	}
 	sub := forkOf(original, asked)
 	if key != "" {
@@ -39,7 +39,7 @@ func (in *Intake) Fork(ctx context.Context, who domain.Principal, id domain.RunI
 	if errors.Is(err, db.ErrDuplicate) {
 		fork, err = in.store.FindRunByKey(ctx, who, sub.Source, sub.Key)
 	}
-	return fork, explainOutage(err)
+	return fork, db.ExplainOutage(err)
 }
 
 func forkOf(original domain.Run, asked domain.NewFork) Submission {

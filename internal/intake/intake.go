@@ -5,7 +5,6 @@ package intake
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"unicode"
 
@@ -80,7 +79,7 @@ func (in *Intake) Submit(ctx context.Context, who domain.Principal, sub Submissi
 		}
 		command, err := in.commandFor(ctx, who, name)
 		if err != nil {
-			return Receipt{}, explainOutage(err)
+			return Receipt{}, db.ExplainOutage(err)
 		}
 		if command.Run != nil {
 			return in.runCommand(ctx, who, sub, command, args)
@@ -163,7 +162,7 @@ func (in *Intake) create(ctx context.Context, who domain.Principal, sub Submissi
 		receipt.Duplicate = true
 		receipt.Run, err = in.store.FindRunByKey(ctx, who, sub.Source, sub.Key)
 	}
-	return receipt, explainOutage(err)
+	return receipt, db.ExplainOutage(err)
 }
 
 func (sub Submission) check() error {
@@ -202,12 +201,4 @@ func describeWait(ahead *domain.Run) string {
 	default:
 		return "Your message is queued, and will be answered after the one in progress."
 	}
-}
-
-// explainOutage tells a sender that nothing was acknowledged, so that trying again is right.
-func explainOutage(err error) error {
-	if err != nil && db.IsOutage(err) {
-		return fmt.Errorf("%w: %w", domain.Errorf(domain.Unavailable, "The database is not answering. Try again in a moment."), err)
-	}
-	return err
 }

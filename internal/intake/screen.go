@@ -23,7 +23,7 @@ func (in *Intake) screen(ctx context.Context, who domain.Principal, sub Submissi
 		return Screening{Message: sub.Message}, err
 	}
 	screening, err := in.Screen(ctx, who, sub)
-	return screening, explainOutage(err)
+	return screening, db.ExplainOutage(err)
 }
 
 // receive puts a turn's message on its tape, and queues the turn unless it was refused.

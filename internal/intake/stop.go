@@ -12,7 +12,7 @@ import (
 // commit itself closes the run, so a stop never waits for a model or a tool.
 func (in *Intake) Stop(ctx context.Context, who domain.Principal, id domain.RunID) (run domain.Run, stopped bool, err error) {
 	if _, err := in.store.FindRun(ctx, who, id); err != nil {
-		return run, false, explainOutage(err)
+		return run, false, db.ExplainOutage(err)
 	}
 	err = in.store.InRun(ctx, id, func(locked *db.RunTx) error {
 		stopped = !locked.Run().State.Closed()
@@ -20,7 +20,7 @@ func (in *Intake) Stop(ctx context.Context, who domain.Principal, id domain.RunI
 		run = locked.Run()
 		return err
 	})
-	return run, stopped, explainOutage(err)
+	return run, stopped, db.ExplainOutage(err)
 }
 
 // StopConversation cancels every open turn of who's conversation, and returns them.
@@ -36,7 +36,7 @@ func (in *Intake) StopConversation(ctx context.Context, who domain.Principal, na
 			return err
 		})
 	}
-	return stopped, explainOutage(err)
+	return stopped, db.ExplainOutage(err)
 }
 
 func (in *Intake) stopTurns(ctx context.Context, tx *db.Tx, conversationID string) ([]domain.Run, error) {

@@ -118,10 +118,7 @@ func (s *Service) once(ctx context.Context, source, key string, submit func(cont
 	})
 	receipt := shared.(intake.Receipt)
 	receipt.Duplicate = receipt.Duplicate || !first
-	if err != nil && domain.CodeOf(err) == domain.Internal && db.IsOutage(err) {
-		err = fmt.Errorf("%w: %w", domain.Errorf(domain.Unavailable, "The database is not answering. Try again in a moment."), err)
-	}
-	return receipt, err
+	return receipt, db.ExplainOutage(err)
 }
 
 func (s *Service) charge(source config.WebhookSource) error {
