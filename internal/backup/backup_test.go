@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -58,7 +59,7 @@ func openSite(t *testing.T, dir home.Dir) site {
 func newSite(t *testing.T, settings string) site {
 	t.Helper()
 	dir := home.Dir(t.TempDir())
-	require.NoError(t, dir.EnsureFile("config.yaml", []byte("database: {url: '"+pgtest.URL(t)+"'}\n"+settings)))
+	require.NoError(t, dir.EnsureFile("config.yaml", []byte("database: {url: '"+pgtest.URL(t)+"&pool_max_conns=4'}\n"+settings)))
 	return openSite(t, dir)
 }
 
@@ -140,6 +141,47 @@ func TestAnEncryptedBackupCarriesRowsFilesAndTheVault(t *testing.T) {
 
 	_, err = Restore(t.Context(), restoring(t, made.Path, options.Database, "correct horse"))
 	require.ErrorContains(t, err, "the database is not empty")
+}
+
+func TestWhatABackupHoldsAndWhereItMayGo(t *testing.T) {
+	t.Parallel()
+	granted := t.TempDir()
+	original := newSite(t, "folders: [{name: project, path: '"+granted+"'}]")
+	kept := []string{"state/imports/ledger.json", "state/imports/waiting/job.json", "workspace/backups/note", "workspace/holdfast-1.tar.gz"}
+	left := []string{"state/service.json", "state/.draft-1", "backups/old", "holdfast-20270131-030000.tar.gz.age", "workspace/" + strings.Repeat("d/", maxDepth) + "file"}
+	for _, name := range slices.Concat(kept, left) {
+		require.NoError(t, original.home.EnsureFile(name, []byte("x")))
+	}
+	made := original.backUp(t, "")
+	require.Len(t, made.Notes, 2)
+	require.Contains(t, made.Notes[0], "holdfast service install")
+	require.Contains(t, made.Notes[1], "folders deep")
+	archive, err := os.ReadFile(made.Path)
+	require.NoError(t, err)
+	var names []string
+	for _, each := range entriesOf(t, archive) {
+		names = append(names, strings.TrimPrefix(each.Name, homePrefix))
+	}
+	require.Subset(t, names, kept)
+	for _, name := range left {
+		require.NotContains(t, names, name)
+	}
+
+	link := filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(original.home.Path("workspace/backups"), link))
+	for _, folder := range []string{original.home.Path("workspace"), link, granted} {
+		options := CreateOptions{Home: original.home, Settings: original.settings, File: filepath.Join(folder, "backup")}
+		_, err := Create(t.Context(), options)
+		require.ErrorContains(t, err, "the agent can read")
+		require.NoFileExists(t, options.File)
+		options.Passphrase = "correct horse"
+		_, err = Create(t.Context(), options)
+		require.NoError(t, err)
+	}
+
+	_, err = Restore(t.Context(), restoring(t, made.Path, "postgres://ada:sesame@/holdfast?host="+filepath.Join(granted, "none"), ""))
+	require.Regexp(t, `^the database at .* cannot be reached: .*Nothing was restored$`, err.Error())
+	require.NotContains(t, err.Error(), "sesame")
 }
 
 type entry struct {

@@ -31,8 +31,8 @@ type CreateOptions struct {
 // Create writes an archive that only its owner can read, whole or not at all.
 // Holdfast may be running or stopped, and its data is only read.
 func Create(ctx context.Context, options CreateOptions) (Summary, error) {
-	if _, err := os.Lstat(options.File); err == nil {
-		return Summary{}, fmt.Errorf("%s exists already; name another file", options.File)
+	if err := options.checkDestination(); err != nil {
+		return Summary{}, err
 	}
 	if !marked(options.Home, "state/journal.key") {
 		return Summary{}, fmt.Errorf("nothing to back up: Holdfast has never run in %s; name its home with --home", options.Home)
@@ -40,7 +40,7 @@ func Create(ctx context.Context, options CreateOptions) (Summary, error) {
 	if err := CheckWhole(options.Home); err != nil {
 		return Summary{}, err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(options.File), ".holdfast-backup-*")
+	draft, err := os.CreateTemp(filepath.Dir(options.File), draftPattern)
 	if err != nil {
 		return Summary{}, fmt.Errorf("write the backup: %w", err)
 	}
@@ -100,6 +100,9 @@ func (o CreateOptions) reachDatabase(ctx context.Context) (url string, release f
 }
 
 func startPostgres(ctx context.Context, dir home.Dir) (*postgres.Server, error) {
+	if err := dir.NeedRoom(postgres.RoomNeeded(dir.State("postgres"))); err != nil {
+		return nil, err
+	}
 	return postgres.Start(ctx, postgres.Options{Dir: dir.State("postgres"), LogFile: dir.Logs("postgres.log")})
 }
 
@@ -117,6 +120,9 @@ func (o CreateOptions) write(ctx context.Context, conn *pgx.Conn, to *os.File) (
 	if o.Settings.Temporal.Address != "" {
 		manifest.Notes = append(manifest.Notes, "The workflows of the outside Temporal server are not in the backup. Give a restored home a new temporal.namespace.")
 	}
+	if marked(o.Home, serviceVariables) {
+		manifest.Notes = append(manifest.Notes, "The service's saved variables are not in the backup. After a restore, export your keys and run `holdfast service install`.")
+	}
 	archive, err := newArchiveWriter(to, o.Passphrase)
 	if err != nil {
 		return Summary{}, err
@@ -127,9 +133,11 @@ func (o CreateOptions) write(ctx context.Context, conn *pgx.Conn, to *os.File) (
 	}
 	summary := manifest.summary(o.File)
 	summary.Encrypted = o.Passphrase != ""
-	if summary.Files, err = o.addHome(ctx, &packer{archive: archive, home: o.Home, checkpoint: checkpoint}, to, secrets); err != nil {
+	files := &packer{archive: archive, home: o.Home, checkpoint: checkpoint}
+	if err := o.addHome(ctx, files, to, secrets); err != nil {
 		return Summary{}, err
 	}
+	summary.Files, summary.Notes = files.files, append(summary.Notes, files.report()...)
 	if summary.Rows, err = archive.addTables(ctx, conn, manifest.Tables); err != nil {
 		return Summary{}, err
 	}
@@ -148,27 +156,27 @@ func (o CreateOptions) exportVault(manifest *Manifest) vault.Copy {
 	return secrets
 }
 
-func (o CreateOptions) addHome(ctx context.Context, files *packer, output *os.File, secrets vault.Copy) (_ int, err error) {
+func (o CreateOptions) addHome(ctx context.Context, files *packer, output *os.File, secrets vault.Copy) (err error) {
 	if files.output, err = output.Stat(); err != nil {
-		return 0, err
+		return err
 	}
 	root, err := os.OpenRoot(string(o.Home))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if err := files.addFolder(ctx, root, ""); err != nil {
-		return 0, err
+		return err
 	}
 	for name, content := range map[string][]byte{"state/vault.json": secrets.Contents, "state/vault.key": secrets.Key} {
 		if content == nil {
 			continue
 		}
 		if err := files.archive.addBytes(homePrefix+name, content); err != nil {
-			return 0, err
+			return err
 		}
 		files.files++
 	}
-	return files.files, nil
+	return nil
 }
 
 // syncFolder ignores failure, since not every file system can sync a folder.

@@ -5,27 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-)
 
-const connectWithin = 15 * time.Second
+	"holdfast/internal/postgres"
+)
 
 // temporalSchemas are the embedded server's.
 var temporalSchemas = []string{"temporal", "temporal_visibility"}
 
 // connect fixes the settings that COPY's text depends on, and lifts time limits meant for other work.
 func connect(ctx context.Context, url string) (*pgx.Conn, error) {
-	settings, err := pgx.ParseConfig(url)
+	conn, err := postgres.Connect(ctx, url)
 	if err != nil {
-		// The parser's own error quotes the URL, password included.
-		return nil, errors.New("the database's URL is not a PostgreSQL connection string")
-	}
-	settings.ConnectTimeout = connectWithin
-	conn, err := pgx.ConnectConfig(ctx, settings)
-	if err != nil {
-		return nil, fmt.Errorf("reach the database: %w", err)
+		return nil, err
 	}
 	_, err = conn.Exec(ctx, `SET client_encoding = UTF8; SET DateStyle = ISO; SET IntervalStyle = postgres; SET TimeZone = UTC;
 		SET extra_float_digits = 3; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0`)

@@ -17,7 +17,12 @@ import (
 	"holdfast/internal/home"
 )
 
-const maxDepth = 256
+const (
+	maxDepth = 256
+	maxNamed = 10
+)
+
+var errTooDeep = fmt.Errorf("it is more than %d folders deep", maxDepth)
 
 // packer adds a home's files while they are in use. One that vanishes meanwhile is left out.
 type packer struct {
@@ -28,6 +33,36 @@ type packer struct {
 	// output is the archive itself, which may lie in the home.
 	output fs.FileInfo
 	files  int
+	// flaws describes the first of the entries that are missing or torn, of which there are flawed.
+	flaws  []string
+	flawed int
+}
+
+func (p *packer) noteFlaw(name, flaw string) {
+	if p.flawed++; p.flawed <= maxNamed {
+		p.flaws = append(p.flaws, fmt.Sprintf("%.200q %s.", name, flaw))
+	}
+}
+
+func (p *packer) report() []string {
+	if p.flawed > maxNamed {
+		return append(p.flaws, fmt.Sprintf("And %d more like these.", p.flawed-maxNamed))
+	}
+	return p.flaws
+}
+
+// excuse keeps what a command did to its own files from costing the whole backup.
+func (p *packer) excuse(name string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case belowToolsFolder(name) && errors.Is(err, fs.ErrPermission):
+		p.noteFlaw(name, "was left out, since this user may not read it")
+	case belowToolsFolder(name) && errors.Is(err, errTooDeep):
+		p.noteFlaw(name, "was left out, since "+errTooDeep.Error())
+	default:
+		return err
+	}
+	return nil
 }
 
 func (p *packer) wanted(name string) bool {
@@ -43,7 +78,7 @@ func (p *packer) wanted(name string) bool {
 func (p *packer) addFolder(ctx context.Context, folder *os.Root, name string) error {
 	defer func() { _ = folder.Close() }()
 	if strings.Count(name, "/") >= maxDepth {
-		return fmt.Errorf("%.200s is more than %d folders deep", p.home.Path(name), maxDepth)
+		return fmt.Errorf("copy %.200s: %w", p.home.Path(name), errTooDeep)
 	}
 	listing, err := folder.Open(".")
 	if err != nil {
@@ -59,7 +94,7 @@ func (p *packer) addFolder(ctx context.Context, folder *os.Root, name string) er
 			return err
 		}
 		if entry := path.Join(name, base); p.wanted(entry) {
-			if err := p.add(ctx, folder, entry); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := p.excuse(entry, p.add(ctx, folder, entry)); err != nil {
 				return err
 			}
 		}
@@ -112,10 +147,23 @@ func (p *packer) addFile(file *os.File, name string) error {
 		return err
 	}
 	p.files++
-	if _, err = io.CopyN(p.archive, file, header.Size); errors.Is(err, io.EOF) {
+	copied, err := io.CopyN(p.archive, file, header.Size)
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if !belowToolsFolder(name) {
 		return errors.New("it shrank while it was being read; try again")
 	}
+	p.noteFlaw(name, "shrank while it was being read, so its copy ends in zeros")
+	_, err = io.CopyN(p.archive, zeros{}, header.Size-copied)
 	return err
+}
+
+type zeros struct{}
+
+func (zeros) Read(into []byte) (int, error) {
+	clear(into)
+	return len(into), nil
 }
 
 func headerOf(kind byte, name string, info fs.FileInfo) *tar.Header {

@@ -7,10 +7,19 @@ import (
 	"strings"
 )
 
-// notCarried is what belongs to one machine or process, or is made again on demand.
-// Without home.id, a restored home leaves the original's containers alone.
+const (
+	serviceVariables = "state/service.json"
+	draftPattern     = ".holdfast-backup-*"
+)
+
+// toolsFolders are where tools read and write.
+var toolsFolders = []string{"workspace", "memory", "skills", "household", "users", "tmp"}
+
+// notCarried is what belongs to one machine or process, is made again on demand, or is another backup.
+// Without home.id, a restored home leaves the original's containers alone, and without the service's variables its database.
 var notCarried = []string{
-	"logs", "lost+found", restoringMark, heldMark,
+	"logs", "lost+found", restoringMark, heldMark, serviceVariables, "state/.draft-*",
+	"backups", "holdfast-*.tar.gz*", draftPattern,
 	"state/postgres", "state/lock", "state/locks", "state/vault.lock", "state/gateway.json", "state/home.id",
 	"state/models", "state/vectors", "state/browser", "state/network", "state/hosts", "state/node", "state/sandbox/*",
 }
@@ -35,6 +44,12 @@ func carried(name string) bool {
 func ownersPlace(name string) bool {
 	parent := path.Dir(strings.ToLower(name))
 	return slices.Contains([]string{".", "state", "users"}, parent) || path.Dir(parent) == "users"
+}
+
+// belowToolsFolder reports whether a command may have made what is at a name.
+func belowToolsFolder(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return slices.Contains(toolsFolders, top) && !ownersPlace(name)
 }
 
 // inHome is fs.ValidPath without its demand for UTF-8, which a file's name need not meet.

@@ -46,6 +46,9 @@ func Restore(ctx context.Context, options RestoreOptions) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
+	if err := options.Home.Writable(); err != nil {
+		return Summary{}, err
+	}
 	existed := marked(options.Home, ".")
 	unlock, err := options.Home.Lock()
 	if err != nil {

@@ -80,6 +80,10 @@ func TestABackupOfARunningGatewayGoesOnInAnotherHome(t *testing.T) {
 	_, stderr, err = original.CLI("restore", file)
 	require.Error(t, err)
 	require.Contains(t, stderr, "is not empty")
+	original.Write("state/service.json", `{"variables": {"HOLDFAST_DATABASE__URL": "postgres:///x?host=`+original.Home.Path("elsewhere")+`"}}`)
+	_, stderr, err = original.CLI("backup", t.TempDir())
+	require.Error(t, err, "the service's database counts, and not the one that the home once had")
+	require.Contains(t, stderr, "elsewhere")
 
 	restored := gatewaytest.Prepare(t, gatewaytest.Options{Model: write})
 	require.Contains(t, restoreInto(t, restored, file), "Approvals waiting: 2")

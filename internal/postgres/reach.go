@@ -11,33 +11,43 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 const reachWithin = 10 * time.Second
 
-// Reach connects to an outside server once. Its error is one line that names the server, and never the password.
+// Reach connects to an outside server once.
 func Reach(ctx context.Context, url string) error {
+	conn, err := Connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	return conn.Close(ctx)
+}
+
+// Connect opens one connection to a URL that may also hold a pool's settings. Its error is one line that names the server, and never the password.
+func Connect(ctx context.Context, url string) (*pgx.Conn, error) {
 	parsed, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return errors.New("database.url is not a PostgreSQL connection string")
+		return nil, errors.New("database.url is not a PostgreSQL connection string")
 	}
-	settings := parsed.ConnConfig.Config
+	settings := parsed.ConnConfig
 	bounded, cancel := context.WithTimeout(ctx, max(reachWithin, settings.ConnectTimeout))
 	defer cancel()
-	conn, err := pgconn.ConnectConfig(bounded, &settings)
+	conn, err := pgx.ConnectConfig(bounded, settings)
 	if err == nil {
-		return conn.Close(bounded)
+		return conn, nil
 	}
 	server := net.JoinHostPort(settings.Host, strconv.Itoa(int(settings.Port)))
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return fmt.Errorf("the database at %s refused Holdfast: %s. Check the user, password and name in database.url", server, refusal.Message)
+		return nil, fmt.Errorf("the database at %s refused Holdfast: %s. Check the user, password and name in database.url", server, refusal.Message)
 	}
 	if bounded.Err() != nil {
 		err = errors.New("no answer in time")
 	}
-	return fmt.Errorf("the database at %s cannot be reached: %w. Check that it is running, and that database.url is right", server, rootCause(err))
+	return nil, fmt.Errorf("the database at %s cannot be reached: %w. Check that it is running, and that database.url is right", server, rootCause(err))
 }
 
 // rootCause skips pgx's account of each attempt.

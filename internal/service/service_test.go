@@ -119,7 +119,7 @@ func TestOnlyVariablesThatHoldfastUsesAreSaved(t *testing.T) {
 	dir := home.Dir(t.TempDir())
 	require.NoError(t, dir.EnsureFile("config.yaml", []byte(`providers: {lab: {api_key: "env:LAB_KEY"}}`)))
 	require.NoError(t, dir.EnsureFile("skills/mail/carapace.yaml", []byte("vault_path: MAIL_TOKEN # not $PWD")))
-	shell := []string{"PATH=/opt/bin:.:/bin", "LAB_KEY=a", "MAIL_TOKEN=b", "OPENAI_API_KEY=c", "HOLDFAST_TOKEN=env:MINE", "MINE=d", "EXTRA=e", "BANK_PASSWORD=f", "PWD=/x"}
+	shell := []string{"PATH=/opt/bin:.:/bin", "LAB_KEY=a", "HOLDFAST_BACKUP_PASSPHRASE=x", "MAIL_TOKEN=b", "OPENAI_API_KEY=c", "HOLDFAST_TOKEN=env:MINE", "MINE=d", "EXTRA=e", "BANK_PASSWORD=f", "PWD=/x"}
 	variables, err := service.Capture(dir, shell, []string{"EXTRA"})
 	require.NoError(t, err)
 	require.Equal(t, map[string]string{

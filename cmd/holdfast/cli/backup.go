@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 
 	"holdfast/internal/backup"
 	"holdfast/internal/config"
+	"holdfast/internal/service"
 )
 
 const passphraseVariable = "HOLDFAST_BACKUP_PASSPHRASE"
@@ -27,6 +29,10 @@ func backupCommand(g *Globals) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			options := backup.CreateOptions{Version: cmd.Root().Version}
 			if options.Home, err = g.Home(); err != nil {
+				return err
+			}
+			// They may name the database, and a shell or cron seldom has them.
+			if err := service.Restore(options.Home); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 			if options.Settings, err = config.Load(config.Options{Home: options.Home, File: configFile, Environ: os.Environ()}); err != nil {
@@ -61,7 +67,7 @@ func backupCommand(g *Globals) *cobra.Command {
 // backupFile names the archive by the time, unless the user has named it.
 func backupFile(given string, encrypted bool) string {
 	given = cmp.Or(given, ".")
-	if info, err := os.Stat(given); err != nil || !info.IsDir() {
+	if info, err := os.Stat(given); !strings.HasSuffix(given, "/") && (err != nil || !info.IsDir()) {
 		return given
 	}
 	name := "holdfast-" + time.Now().Format("20060102-150405") + ".tar.gz"

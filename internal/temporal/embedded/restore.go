@@ -7,13 +7,15 @@ import (
 	"github.com/jackc/pgx/v5"
 	"go.temporal.io/server/common/log"
 	"go.temporal.io/server/tools/common/schema"
+
+	"holdfast/internal/postgres"
 )
 
 // PrepareSchemas creates the server's empty tables as they were at the given
 // versions, by schema, so that they take a backup's rows. Start upgrades them.
 func PrepareSchemas(ctx context.Context, databaseURL string, versions map[string]string) error {
 	all := newStores()
-	conn, err := pgx.Connect(ctx, databaseURL)
+	conn, err := postgres.Connect(ctx, databaseURL)
 	if err != nil {
 		return err
 	}
