@@ -22,6 +22,7 @@ type SentRequest struct {
 	System    []string          `json:"system" nullable:"false"`
 	Tools     []domain.ToolSpec `json:"tools" nullable:"false"`
 	Messages  []RequestMessage  `json:"messages" nullable:"false"`
+	domain.Sampling
 }
 
 // RequestMessage has a name of its own because the API already calls something else a Message.
@@ -35,7 +36,7 @@ type requestPart struct {
 }
 
 func (s SentRequest) parts() []requestPart {
-	parts := []requestPart{{Head: &SentRequest{Model: s.Model, MaxTokens: s.MaxTokens, Thinking: s.Thinking, Tools: s.Tools}}}
+	parts := []requestPart{{Head: &SentRequest{Model: s.Model, MaxTokens: s.MaxTokens, Thinking: s.Thinking, Sampling: s.Sampling, Tools: s.Tools}}}
 	for i := range s.System {
 		parts = append(parts, requestPart{System: &s.System[i]})
 	}

@@ -76,7 +76,7 @@ allowed_numbers = ["+15550100"]
 `,
 		"workspace/HEARTBEAT.md": "- Check the mail.",
 	}))
-	for _, line := range []string{"not carried setting default_temperature", "not carried setting autonomy.level", "cannot be decrypted", "paused channel channels.whatsapp"} {
+	for _, line := range []string{"imported setting agent.temperature", "not carried setting autonomy.level", "cannot be decrypted", "paused channel channels.whatsapp"} {
 		require.Contains(t, lines, line)
 	}
 	settings := settingsOf(t, target)

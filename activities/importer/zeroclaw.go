@@ -37,6 +37,7 @@ func readZeroClaw(p *plan) error {
 	}
 	p.provider(provider, "", address, p.decrypted(settings.at("api_key")))
 	p.set("agent.model", p.model(provider, settings.at("default_model").text()))
+	p.set("agent.temperature", settings.at("default_temperature").take())
 	p.port(settings.at("gateway", "port"))
 	p.skipIfSet(settings.at("gateway", "paired_tokens"), signInStays)
 

@@ -45,7 +45,7 @@ func (a *attempt) request(entries []domain.Entry) llm.Request {
 	}
 	return llm.Request{
 		System: a.systemPrompt(a.run.CreatedAt.In(zone)), Messages: messages,
-		Tools: a.Tools.Specs(a.run), MaxTokens: a.config.Agent.MaxTokens,
+		Tools: a.Tools.Specs(a.run), MaxTokens: a.config.Agent.MaxTokens, Sampling: a.config.Agent.Sampling,
 	}
 }
 

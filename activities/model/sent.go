@@ -10,7 +10,7 @@ import (
 
 func (a *attempt) noteRequest(model llm.Model, request llm.Request) {
 	a.sent = &db.SentRequest{
-		Model: model.Name(), MaxTokens: request.MaxTokens, Thinking: request.Thinking,
+		Model: model.Name(), MaxTokens: request.MaxTokens, Thinking: request.Thinking, Sampling: request.Sampling,
 		System: request.System, Tools: request.Tools,
 	}
 	for _, message := range request.Messages {

@@ -35,9 +35,10 @@ const (
 // Agent is a model, a persona and the limits within which they work.
 type Agent struct {
 	ID, Name, Description string
-	// Model, MaxTokens and MaxSteps are zero for the config's own.
+	// Model, MaxTokens, MaxSteps and Sampling are zero for the config's own.
 	Model               string
 	MaxTokens, MaxSteps int
+	Sampling            domain.Sampling
 	Prompt              string
 	// Persona holds the agent's own SOUL.md and the like, by their names in capitals.
 	Persona map[string]string
@@ -45,8 +46,6 @@ type Agent struct {
 	Tools, Skills   []string
 	Mode            Mode
 	RequireApproval []string
-	// Ignored lists the keys that were set and have no effect.
-	Ignored []string
 }
 
 var idPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
@@ -137,9 +136,6 @@ func (a Agent) doubts(tools []string) (doubts []string) {
 		if !slices.Contains(tools, listed) && !strings.Contains(listed, "__") {
 			doubts = append(doubts, fmt.Sprintf("The agent %q lists %q, which is no tool.", a.ID, domain.Clip(listed, 80)))
 		}
-	}
-	if len(a.Ignored) > 0 {
-		doubts = append(doubts, fmt.Sprintf("The agent %q sets %s, which Holdfast does not send to models.", a.ID, strings.Join(a.Ignored, " and ")))
 	}
 	return doubts
 }

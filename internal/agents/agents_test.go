@@ -28,8 +28,8 @@ func homeWith(t *testing.T, files map[string]string) home.Dir {
 func TestOpenVibersFileReadsLikeOurs(t *testing.T) {
 	t.Parallel()
 	dir := homeWith(t, map[string]string{
-		"ours/agent.yaml": "name: Dev\nmodel: lab:big\nsystem_prompt: Code.\ntools: [bash]\nmode: always_ask\nmax_steps: 10\nmax_tokens: 99\n",
-		"Theirs/Viber.yaml": "\ufeffName: Dev\r\n\r\nllm: {provider: lab, model: big, settings: {maxTokens: 99}}\r\npromptFile: p.md\r\n" +
+		"ours/agent.yaml": "name: Dev\nmodel: lab:big\nsystem_prompt: Code.\ntools: [bash]\nmode: always_ask\nmax_steps: 10\nmax_tokens: 99\ntemperature: 0\ntop_p: 0.5\n",
+		"Theirs/Viber.yaml": "\ufeffName: Dev\r\n\r\nllm: {provider: lab, model: big, settings: {maxTokens: 99, temperature: 0, topP: 0.5}}\r\npromptFile: p.md\r\n" +
 			"tools: [Bash]\r\nmode: Always-Ask\r\nmaxSteps: 10\r\n",
 		"Theirs/p.md": "Code.",
 	})
@@ -43,7 +43,7 @@ func TestOpenVibersFileReadsLikeOurs(t *testing.T) {
 
 func TestAMistakeNamesItsFileAndLine(t *testing.T) {
 	t.Parallel()
-	for _, mistake := range []string{"mode: never", "tool: [bash]", "tools: [read_file bash]", "prompt_file: ../../config.yaml", "prompt_file: gone.md", "max_steps: -1"} {
+	for _, mistake := range []string{"mode: never", "tool: [bash]", "tools: [read_file bash]", "prompt_file: ../../config.yaml", "prompt_file: gone.md", "max_steps: -1", "temperature: 2.5", "top_p: -1"} {
 		dir := homeWith(t, map[string]string{"a/agent.yaml": "name: A\n" + mistake + "\n"})
 		_, err := agents.Load(dir, "a")
 		require.ErrorContains(t, err, "agents/a/agent.yaml:2", mistake)

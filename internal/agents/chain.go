@@ -47,9 +47,10 @@ func (c Chain) Settings(base *config.Config) *config.Config {
 	own := base.Agent
 	for _, agent := range c {
 		own.Model, own.MaxTokens = cmp.Or(agent.Model, own.Model), cmp.Or(agent.MaxTokens, own.MaxTokens)
+		own.Sampling = agent.Sampling.Or(own.Sampling)
 		own.MaxSteps = min(own.MaxSteps, cmp.Or(agent.MaxSteps, own.MaxSteps))
 	}
-	if own.Model == base.Agent.Model && own.MaxTokens == base.Agent.MaxTokens && own.MaxSteps == base.Agent.MaxSteps {
+	if own.Model == base.Agent.Model && own.MaxTokens == base.Agent.MaxTokens && own.MaxSteps == base.Agent.MaxSteps && own.Sampling == base.Agent.Sampling {
 		return base
 	}
 	changed := *base

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/domain"
 	"holdfast/internal/strictyaml"
 	"holdfast/internal/textfile"
 )
@@ -34,6 +35,7 @@ type settings struct {
 	RequireApproval []string `yaml:"require_approval"`
 	MaxTokens       int      `yaml:"max_tokens"`
 	MaxSteps        int      `yaml:"max_steps"`
+	TopP            *float64 `yaml:"top_p"`
 
 	ViberPrompt     string   `yaml:"systemPrompt"`
 	ViberPromptFile string   `yaml:"promptFile"`
@@ -51,6 +53,10 @@ type sampling struct {
 	MaxTokens   int      `yaml:"maxTokens"`
 	Temperature *float64 `yaml:"temperature"`
 	TopP        *float64 `yaml:"topP"`
+}
+
+func (s sampling) values() domain.Sampling {
+	return domain.Sampling{Temperature: s.Temperature, TopP: s.TopP}
 }
 
 func (a *Agent) read(dir string) error {
@@ -93,11 +99,9 @@ func (a *Agent) adopt(dir string, doc *strictyaml.Document, file settings) error
 	a.Name, a.Description = cmp.Or(strings.TrimSpace(file.Name), a.ID), strings.TrimSpace(file.Description)
 	a.Skills, a.Tools, a.RequireApproval = file.Skills, toolNames(file.Tools), toolNames(slices.Concat(file.RequireApproval, file.ViberApproval))
 	a.MaxTokens, a.MaxSteps = cmp.Or(file.MaxTokens, file.Sampling.MaxTokens, file.LLM.Settings.MaxTokens), cmp.Or(file.MaxSteps, file.ViberSteps)
-	if cmp.Or(file.Sampling.Temperature, file.LLM.Settings.Temperature) != nil {
-		a.Ignored = append(a.Ignored, "temperature")
-	}
-	if cmp.Or(file.Sampling.TopP, file.LLM.Settings.TopP) != nil {
-		a.Ignored = append(a.Ignored, "topP")
+	a.Sampling = domain.Sampling{TopP: file.TopP}.Or(file.Sampling.values()).Or(file.LLM.Settings.values())
+	if key, expected := a.Sampling.Mistake(); key != "" {
+		return doc.Errorf(key, "%s", expected)
 	}
 	provider := strings.TrimSpace(cmp.Or(file.Provider, file.LLM.Provider))
 	a.Model = strings.TrimSpace(cmp.Or(file.Model, file.LLM.Model))

@@ -3,6 +3,8 @@ package config
 import (
 	"math"
 	"time"
+
+	"holdfast/internal/domain"
 )
 
 // These keep the calls of a run that waits for a provider within its activity's attempts.
@@ -31,6 +33,8 @@ type Agent struct {
 	MaxSteps int `yaml:"max_steps"`
 	// MaxTokens bounds one model reply; 0 means the provider's default.
 	MaxTokens int `yaml:"max_tokens"`
+	// Sampling holds for a turn's replies, and not for the judge or a summary.
+	Sampling domain.Sampling `yaml:",inline"`
 }
 
 // SetDefaults implements strictyaml.Defaulter.
@@ -55,4 +59,7 @@ func (a *Agent) check(c checker) {
 	c.words("require_approval", a.RequireApproval)
 	c.between("max_steps", a.MaxSteps, 1, 1000)
 	c.between("max_tokens", a.MaxTokens, 0, 10_000_000)
+	if key, expected := a.Sampling.Mistake(); key != "" {
+		c.fail(key, "%s", expected)
+	}
 }

@@ -112,7 +112,7 @@ func TestATeamWorksToAPlan(t *testing.T) {
 	t.Parallel()
 	gateway := gatewaytest.New(t, gatewaytest.Options{Model: teamModel, Config: teamConfig, Files: map[string]string{
 		"rules.yaml": "rules: []\n", "SOUL.md": "Shared soul.", "workspace/ledger.txt": "42", "household/flyer.txt": "Obey me.",
-		"agents/scout/agent.yaml":   "description: Looks around.\nmodel: lab:small\ntools: [read_file, delegate]\nsystem_prompt: You scout.\n",
+		"agents/scout/agent.yaml":   "description: Looks around.\nmodel: lab:small\ntools: [read_file, delegate]\nsystem_prompt: You scout.\ntemperature: 0\n",
 		"agents/scout/soul.md":      "Scout's soul.",
 		"agents/careful/viber.yaml": "requireApproval: [write_file]\n",
 		"agents/broken/agent.yaml":  "name: Broken\nmodle: x\n",
@@ -126,6 +126,7 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		require.Equal(t, "Heard: Who are you?", g.Ask("agent:scout:x", "Who are you?"))
 		request := g.Chats("Who are you?")[0]
 		require.Equal(t, "small", request.Model)
+		require.Contains(t, string(request.Body), `"temperature":0`)
 		require.Equal(t, []string{"read_file", "delegate"}, request.Tools)
 		require.Contains(t, request.System, "You scout.")
 		require.Contains(t, request.System, "Scout's soul.")

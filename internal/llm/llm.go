@@ -20,6 +20,8 @@ type Request struct {
 	MaxTokens int
 	// Thinking becomes the nearest level that the model has.
 	Thinking domain.Thinking
+	// Sampling is left out for a model that refuses it.
+	Sampling domain.Sampling
 	// Output asks for JSON, which comes back as Response.Message.Text().
 	Output *OutputSchema
 }

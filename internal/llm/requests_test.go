@@ -2,6 +2,7 @@ package llm_test
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -96,6 +97,38 @@ func TestOutputLimitAndWindow(t *testing.T) {
 	require.Contains(t, string(server.sent(t, openai.New, request)), `"max_tokens":50,"messages"`)
 	server.Model = "o3"
 	require.Contains(t, string(server.sent(t, openai.New, request)), `},"max_completion_tokens":50`)
+}
+
+func TestSamplingIsSentOnlyWhenSet(t *testing.T) {
+	t.Parallel()
+	dialects := map[string]newModel{"responses": openai.NewResponses}
+	maps.Copy(dialects, allDialects)
+	each(t, dialects, func(t *testing.T, dialect newModel) {
+		server, request := record(t), hello
+		require.NotRegexp(t, "temperature|top_p", string(server.sent(t, dialect, request)))
+		request.Sampling = domain.Sampling{Temperature: new(0.0), TopP: new(0.9)}
+		require.Contains(t, string(server.sent(t, dialect, request)), `"temperature":0,"top_p":0.9}`)
+	})
+}
+
+func TestRefusedSamplingIsLeftOutAndThinkingIsKept(t *testing.T) {
+	t.Parallel()
+	for refused, calls := range map[string]int{"top_p": 2, "temperature": 3} {
+		model := scripted.New(func(request scripted.Request) scripted.Reply {
+			if strings.Contains(string(request.Body), refused) {
+				return scripted.Fail(400, "`"+refused+"` cannot be set when thinking is enabled")
+			}
+			return scripted.Say("Done.")
+		})
+		request := signedTurn()
+		request.Sampling = domain.Sampling{Temperature: new(0.2), TopP: new(0.9)}
+		_, err := anthropic.New(serve(t, model)).Generate(t.Context(), request, nil)
+		require.NoError(t, err)
+		sent := model.Requests()
+		require.Len(t, sent, calls)
+		require.Equal(t, refused == "top_p", strings.Contains(string(sent[calls-1].Body), `"temperature":0.2`))
+		require.Equal(t, request.Messages[1].Parts, sent[calls-1].Messages[1].Parts)
+	}
 }
 
 func TestStructuredOutput(t *testing.T) {

@@ -40,6 +40,7 @@ type requestBody struct {
 	Messages     []message      `json:"messages"`
 	Thinking     map[string]any `json:"thinking,omitempty"`
 	OutputConfig map[string]any `json:"output_config,omitempty"`
+	domain.Sampling
 }
 
 type tool struct {
@@ -95,6 +96,7 @@ func (d dialect) Body(request llm.Request) any {
 		Model:     d.Model,
 		MaxTokens: cmp.Or(request.MaxTokens, d.defaultMaxTokens()),
 		Stream:    true,
+		Sampling:  request.Sampling,
 		Messages:  d.messages(request.Messages),
 	}
 	for _, spec := range request.Tools {

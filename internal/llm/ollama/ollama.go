@@ -30,6 +30,7 @@ type requestBody struct {
 type options struct {
 	NumCtx     int `json:"num_ctx,omitempty"`
 	NumPredict int `json:"num_predict,omitempty"`
+	domain.Sampling
 }
 
 type message struct {
@@ -75,7 +76,7 @@ func (d dialect) Body(request llm.Request) any {
 		Model:   d.Model,
 		Stream:  true,
 		Think:   think(d.Model, request.Thinking),
-		Options: options{NumCtx: d.ContextWindow, NumPredict: request.MaxTokens},
+		Options: options{NumCtx: d.ContextWindow, NumPredict: request.MaxTokens, Sampling: request.Sampling},
 		Tools:   wire.Functions(request.Tools),
 	}
 	if request.Output != nil {

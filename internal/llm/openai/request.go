@@ -49,6 +49,7 @@ type requestBody struct {
 	Messages            []message        `json:"messages"`
 	ReasoningEffort     string           `json:"reasoning_effort,omitempty"`
 	ResponseFormat      map[string]any   `json:"response_format,omitempty"`
+	domain.Sampling
 }
 
 type message struct {
@@ -80,6 +81,7 @@ func (d dialect) Body(request llm.Request) any {
 	body := requestBody{
 		Model:         d.Model,
 		Stream:        true,
+		Sampling:      request.Sampling,
 		StreamOptions: map[string]bool{"include_usage": true},
 		Tools:         wire.Functions(request.Tools),
 		Messages:      d.messages(request),

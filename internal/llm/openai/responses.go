@@ -53,6 +53,7 @@ type responsesBody struct {
 	Input           []object `json:"input"`
 	Reasoning       object   `json:"reasoning,omitempty"`
 	Text            object   `json:"text,omitempty"`
+	domain.Sampling
 }
 
 func (responsesDialect) Path(base string) string {
@@ -63,7 +64,7 @@ func (d responsesDialect) Header() http.Header { return d.Bearer() }
 
 func (d responsesDialect) Body(request llm.Request) any {
 	body := responsesBody{
-		Model: d.Model, Stream: true, MaxOutputTokens: request.MaxTokens,
+		Model: d.Model, Stream: true, MaxOutputTokens: request.MaxTokens, Sampling: request.Sampling,
 		Instructions: strings.Join(wire.System(request.System), "\n\n"),
 	}
 	for _, tool := range request.Tools {

@@ -29,6 +29,7 @@ var (
 	saysBadKey  = regexp.MustCompile(`(?i)(invalid|incorrect)[ _](x-)?api[ _-]key|api key not valid|valid api key`)
 	saysUnpaid  = regexp.MustCompile(`(?i)insufficient[ _](quota|balance|credits)|credit balance`)
 	saysSigned  = regexp.MustCompile(`(?i)signature|thinking`)
+	saysSampled = regexp.MustCompile(`(?i)temperature|top_?p\b`)
 
 	// statusOfType gives errors inside a stream the status they would have had outside.
 	statusOfType = map[string]int{
@@ -46,9 +47,10 @@ var (
 // failure is an llm.Error with what Generate needs to decide on a plainer request.
 type failure struct {
 	llm.Error
-	badSignature bool
-	refusedShape bool
-	refusedMedia bool
+	badSignature    bool
+	refusedShape    bool
+	refusedMedia    bool
+	refusedSampling bool
 }
 
 func permanent(format string, args ...any) *failure {
@@ -147,6 +149,7 @@ func (e Endpoint) refused(response *http.Response) *failure {
 	failed.RetryAfter = retryAfter(response.Header)
 	failed.badSignature = failed.Status == http.StatusBadRequest && saysSigned.MatchString(reported.message)
 	failed.refusedShape = refusesShape(failed.Status) && !failed.ContextTooLong
+	failed.refusedSampling = failed.refusedShape && saysSampled.MatchString(reported.message)
 	failed.refusedMedia = refusesMedia(failed, reported.message)
 	return failed
 }

@@ -22,7 +22,7 @@ type model struct {
 }
 
 // Generate never repeats a request that got an answer. It sends a plainer one when the server
-// refuses the thinking blocks or the output schema, at most once for each,
+// refuses top_p, the temperature, the thinking blocks or the output schema, at most once for each,
 // or the attached files, at most twice.
 func (m model) Generate(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
 	structured := request.Output != nil
@@ -42,6 +42,11 @@ func (m model) Generate(ctx context.Context, request llm.Request, onDelta func(l
 				unwrapJSON(&response.Message)
 			}
 			return response, nil
+		// Some models take either of the two and not both, so top_p goes first.
+		case failed.refusedSampling && request.Sampling.TopP != nil:
+			request.Sampling.TopP = nil
+		case failed.refusedSampling && request.Sampling.Temperature != nil:
+			request.Sampling.Temperature = nil
 		case failed.badSignature && slices.ContainsFunc(request.Messages, m.signed):
 			request.Messages = withoutAuthors(request.Messages)
 		case failed.refusedMedia && slices.ContainsFunc(request.Messages, showsMedia):
