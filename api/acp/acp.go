@@ -99,7 +99,8 @@ func (a *agent) NewSession(ctx context.Context, request sdk.NewSessionRequest) (
 	if err == nil && reset {
 		_, err = a.Gateway.CreateRun(ctx, client.NewRun{Conversation: name, Message: "/new"}, "")
 	}
-	return sdk.NewSessionResponse{SessionId: sdk.SessionId(name)}, refusal(err)
+	options, modes, _ := a.choices(ctx, name) // While the gateway restarts, a session opens without them.
+	return sdk.NewSessionResponse{SessionId: sdk.SessionId(name), ConfigOptions: options, Modes: modes}, refusal(err)
 }
 
 // metaField leaves into as it is if the field is absent or of another type.
@@ -123,7 +124,8 @@ func (a *agent) LoadSession(ctx context.Context, request sdk.LoadSessionRequest)
 			err = cmp.Or(err, a.update(ctx, request.SessionId, update))
 		}
 	}
-	return sdk.LoadSessionResponse{}, err
+	options, modes, unread := a.choices(ctx, string(request.SessionId))
+	return sdk.LoadSessionResponse{ConfigOptions: options, Modes: modes}, cmp.Or(err, refusal(unread))
 }
 
 func (a *agent) ListSessions(ctx context.Context, request sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {
@@ -156,12 +158,4 @@ func (unsupported) DeleteSession(context.Context, sdk.DeleteSessionRequest) (non
 
 func (unsupported) ResumeSession(context.Context, sdk.ResumeSessionRequest) (none sdk.ResumeSessionResponse, _ error) {
 	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionResume)
-}
-
-func (unsupported) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (none sdk.SetSessionConfigOptionResponse, _ error) {
-	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
-}
-
-func (unsupported) SetSessionMode(context.Context, sdk.SetSessionModeRequest) (none sdk.SetSessionModeResponse, _ error) {
-	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetMode)
 }

@@ -21,7 +21,7 @@ const maxOpenShown = 100
 func (s *server) chatRoutes() {
 	route(s, huma.Operation{OperationID: "get-chat-options", Method: http.MethodGet, Path: "/chat-options", Summary: "List your slash commands and the models"}, s.chatOptions)
 	route(s, huma.Operation{
-		OperationID: "edit-conversation", Method: http.MethodPatch, Path: "/conversations", Summary: "Set a conversation's label or model, creating it if need be",
+		OperationID: "edit-conversation", Method: http.MethodPatch, Path: "/conversations", Summary: "Set a conversation's label, model or thinking level, creating it if need be",
 	}, s.editConversation)
 	route(s, huma.Operation{
 		OperationID: "view-conversation", Method: http.MethodGet, Path: "/conversations/view", Summary: "Read a conversation's settings, open turns and surfaces",
@@ -51,7 +51,8 @@ func (s *server) chatOptions(ctx context.Context, who domain.Principal, _ *struc
 
 func conversationOf(conversation domain.Conversation, settings domain.Settings) client.Conversation {
 	return client.Conversation{
-		ID: conversation.ID, Name: conversation.Name, Label: settings.Label, Model: settings.Model, CreatedAt: conversation.CreatedAt, UpdatedAt: conversation.UpdatedAt,
+		ID: conversation.ID, Name: conversation.Name, Label: settings.Label, Model: settings.Model, Thinking: settings.Thinking,
+		CreatedAt: conversation.CreatedAt, UpdatedAt: conversation.UpdatedAt,
 	}
 }
 
@@ -74,6 +75,9 @@ func (s *server) editConversation(ctx context.Context, who domain.Principal, in 
 				if settings.Model = ""; *model != "" {
 					settings.Model, err = chatcommands.ModelName(s.Config(), *model)
 				}
+			}
+			if level := in.Body.Thinking; level != nil && err == nil {
+				settings.Thinking, err = domain.ParseThinking(*level)
 			}
 			saved = *settings
 			return err

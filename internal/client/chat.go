@@ -9,8 +9,9 @@ import (
 
 // ConversationChange sets what it names.
 type ConversationChange struct {
-	Label *string `json:"label,omitempty" doc:"Shown in place of the name; empty for none"`
-	Model *string `json:"model,omitempty" doc:"Empty for the default"`
+	Label    *string `json:"label,omitempty" doc:"Shown in place of the name; empty for none"`
+	Model    *string `json:"model,omitempty" doc:"Empty for the default"`
+	Thinking *string `json:"thinking,omitempty" doc:"A level, as for /think; empty for the default"`
 }
 
 // ConversationView is what a chat window shows besides the messages.
@@ -62,7 +63,17 @@ func (c *Client) FindConversations(ctx context.Context, text string, paging Pagi
 	return Call[List[Conversation]](ctx, c, Request{Path: "/conversations", Query: paging.query(map[string]string{"q": text})})
 }
 
-// EditConversation changes a conversation's label or model, creating it if need be.
+// EditConversation changes a conversation's settings, creating it if need be.
 func (c *Client) EditConversation(ctx context.Context, name string, change ConversationChange) (Conversation, error) {
 	return Call[Conversation](ctx, c, Request{Method: http.MethodPatch, Path: "/conversations", Query: map[string]string{"conversation": name}, Body: change})
+}
+
+// ViewConversation returns a conversation's settings, open turns and surfaces. Its name may be free.
+func (c *Client) ViewConversation(ctx context.Context, name string) (ConversationView, error) {
+	return Call[ConversationView](ctx, c, Request{Path: "/conversations/view", Query: map[string]string{"conversation": name}})
+}
+
+// ChatOptions lists the caller's slash commands, and the models.
+func (c *Client) ChatOptions(ctx context.Context) (ChatOptions, error) {
+	return Call[ChatOptions](ctx, c, Request{Path: "/chat-options"})
 }

@@ -10,12 +10,13 @@ import (
 
 // Conversation is a named series of runs.
 type Conversation struct {
-	ID        string    `json:"id" doc:"Changes when the conversation is reset"`
-	Name      string    `json:"name"`
-	Label     string    `json:"label,omitempty"`
-	Model     string    `json:"model,omitempty" doc:"Set if it is not the default"`
-	CreatedAt time.Time `json:"created_at"`
-	UpdatedAt time.Time `json:"updated_at"`
+	ID        string          `json:"id" doc:"Changes when the conversation is reset"`
+	Name      string          `json:"name"`
+	Label     string          `json:"label,omitempty"`
+	Model     string          `json:"model,omitempty" doc:"Set if it is not the default"`
+	Thinking  domain.Thinking `json:"thinking,omitempty" doc:"Set if it is not the default"`
+	CreatedAt time.Time       `json:"created_at"`
+	UpdatedAt time.Time       `json:"updated_at"`
 }
 
 // Message is one entry of a conversation.

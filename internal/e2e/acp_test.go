@@ -107,6 +107,16 @@ func TestAnEditorOverACP(t *testing.T) {
 	require.Contains(t, e.next("").line, "end_turn")
 	require.Equal(t, "Wrote 1 byte to /workspace/a.", e.said)
 
+	option := func(id, value string) string {
+		return e.call("session/set_config_option", args{"sessionId": "work", "configId": id, "value": value})
+	}
+	require.Contains(t, option("model", "lab:small"), `"currentValue":"lab:small"`)
+	require.Contains(t, option("thinking", "deep"), "There is no thinking level")
+	require.Contains(t, option("colour", "red"), "The options are model and thinking")
+	require.NotContains(t, e.call("session/set_mode", args{"sessionId": "work", "modeId": "high"}), "error")
+	require.Regexp(t, "(?s)lab:small.*Thinking: high", gw.Ask("work", "/status"))
+	require.Regexp(t, `"currentValue":"default".*"currentValue":"high"`, option("model", "default"))
+
 	e.prompt("/help")
 	e.next("")
 	require.Contains(t, e.said, "/approve")
@@ -126,7 +136,7 @@ func TestAnEditorOverACP(t *testing.T) {
 
 	e = openEditor(t, gw)
 	require.Contains(t, e.call("session/list", args{}), `"sessionId":"work"`)
-	require.NotContains(t, e.call("session/load", args{"sessionId": "work", "cwd": "/", "mcpServers": []args{}}), "error")
+	require.Contains(t, e.call("session/load", args{"sessionId": "work", "cwd": "/", "mcpServers": []args{}}), `"currentModeId":"high"`)
 	require.Contains(t, e.said, "Wrote 1 byte to /workspace/c.", "closing the editor lost nothing")
 	require.NoError(t, e.stdin.Close())
 	require.NoError(t, e.ended())
