@@ -46,7 +46,7 @@ var declared = map[audience][]string{
 		"list-users", "add-user", "get-user", "edit-user", "remove-user", "link-identity", "unlink-identity", "invite-user",
 		"list-accounts", "set-account", "remove-account", "test-account", "begin-account-sign-in", "finish-account-sign-in",
 		"list-webhooks", "add-webhook", "remove-webhook", "test-webhook", "list-webhook-deliveries", "replay-webhook",
-		"list-channels", "add-channel", "check-channels", "list-channel-pairings", "approve-channel-pairing", "reject-channel-pairing",
+		"list-channels", "add-channel", "remove-channel", "check-channels", "list-channel-pairings", "approve-channel-pairing", "reject-channel-pairing",
 		"backtest-rules",
 		"run-import", "finish-import", "resume-import",
 		"list-models", "test-models", "set-up-provider",

@@ -16,6 +16,9 @@ func (s *server) channelRoutes() {
 		OperationID: "add-channel", Method: http.MethodPost, Path: "/channels", Summary: "Add a chat channel, or change its keys",
 		Description: "Settings go to the config and secrets to the vault. It connects without a restart.", DefaultStatus: http.StatusCreated,
 	}, s.addChannel)
+	route(s, huma.Operation{
+		OperationID: "remove-channel", Method: http.MethodDelete, Path: "/channels/{name}", Summary: "Switch a chat channel off, and delete its secrets",
+	}, s.removeChannel)
 	route(s, huma.Operation{OperationID: "check-channels", Method: http.MethodPost, Path: "/channels/doctor", Summary: "Try each channel's credentials and settings"}, s.checkChannels)
 	route(s, huma.Operation{OperationID: "list-channel-pairings", Method: http.MethodGet, Path: "/channels/pairings", Summary: "List senders who ask to talk"}, s.listChannelPairings)
 	route(s, huma.Operation{
@@ -32,6 +35,14 @@ func (s *server) listChannels(context.Context, domain.Principal, *struct{}) (cli
 
 func (s *server) addChannel(_ context.Context, _ domain.Principal, in *struct{ Body domain.NewChannel }) (domain.Channel, error) {
 	return s.AddChannel(in.Body)
+}
+
+type removeChannelInput struct {
+	Name string `path:"name"`
+}
+
+func (s *server) removeChannel(_ context.Context, _ domain.Principal, in *removeChannelInput) (domain.Channel, error) {
+	return s.RemoveChannel(in.Name)
 }
 
 func (s *server) checkChannels(ctx context.Context, _ domain.Principal, _ *struct{}) (client.List[domain.ChannelCheckup], error) {

@@ -97,10 +97,11 @@ type Options struct {
 	Journal  *journal.Journal
 	Memory   *memory.Service
 	Users    *users.Service
-	// Channels are the chat services, and AddChannel puts one in the config.
-	Channels   *hub.Hub
-	AddChannel func(domain.NewChannel) (domain.Channel, error)
-	Teams      *teams.Service
+	// Channels are the chat services, and AddChannel and RemoveChannel edit one in the config.
+	Channels      *hub.Hub
+	AddChannel    func(domain.NewChannel) (domain.Channel, error)
+	RemoveChannel func(name string) (domain.Channel, error)
+	Teams         *teams.Service
 	// Agents returns every agent, usable or not.
 	Agents func() []domain.AgentInfo
 	// Nodes pairs and revokes other machines.

@@ -23,6 +23,11 @@ func (c *Client) AddChannel(ctx context.Context, added domain.NewChannel) (domai
 	return Call[domain.Channel](ctx, c, Request{Method: http.MethodPost, Path: "/channels", Body: added})
 }
 
+// RemoveChannel switches a chat channel off, and deletes its secrets.
+func (c *Client) RemoveChannel(ctx context.Context, name string) (domain.Channel, error) {
+	return Call[domain.Channel](ctx, c, Request{Method: http.MethodDelete, Path: "/channels/" + url.PathEscape(name)})
+}
+
 // CheckChannels tries each channel's credentials and settings.
 func (c *Client) CheckChannels(ctx context.Context) (List[domain.ChannelCheckup], error) {
 	return Call[List[domain.ChannelCheckup]](ctx, c, Request{Method: http.MethodPost, Path: "/channels/doctor"})

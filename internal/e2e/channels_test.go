@@ -170,6 +170,19 @@ channels:
 	out, _, err = g.CLI("channels", "doctor")
 	require.Error(t, err)
 	require.NotContains(t, told+out, token)
+
+	stored, _, _ := g.CLI("vault", "list")
+	require.Contains(t, stored, "channel:telegram:default/bot_token")
+	for range 2 {
+		_, problems, err = g.CLI("channel", "remove", "Telegram")
+		require.NoError(t, err, problems)
+	}
+	stored, _, _ = g.CLI("vault", "list")
+	require.NotContains(t, stored, "telegram")
+	_, health := g.HTTP(http.MethodGet, "/health", "")
+	require.NotContains(t, health, "telegram")
+	_, problems, _ = g.CLI("channels", "remove", "slack")
+	require.Contains(t, problems, "No such channel is set up")
 	g.Stop()
 	requireNowhere(t, g, token)
 	requireNowhere(t, g, telegramtest.Token)

@@ -225,7 +225,7 @@ func TestBeforeHooks(t *testing.T) {
 	// A stopped run keeps what was streamed, so an empty reply shows that nothing was.
 	held := gw.Send("held", "hello")
 	gw.Eventually("the hook", func() bool { return len(receiver.heard("LlmOutput", "held")) == 1 })
-	require.Equal(t, "Stopped.", gw.Ask("held", "/stop"))
+	require.Equal(t, "Stopped.", gw.Ask("held", "/cancel"))
 	require.Empty(t, gw.Finish(held.ID).Reply)
 
 	out, _, err := gw.CLI("hooks", "list")

@@ -12,6 +12,7 @@ import (
 func (in *Intake) builtinCommands() []Command {
 	return append(approvalCommands(),
 		Command{Name: "stop", Help: "Stop the reply in progress and drop queued messages", Run: in.stopCommand},
+		Command{Name: "cancel", Help: "The same as /stop", Run: in.stopCommand},
 		Command{Name: "new", Help: "Start this conversation afresh; the old history is kept for audit", Run: in.resetCommand},
 		Command{Name: "reset", Help: "The same as /new", Run: in.resetCommand},
 		Command{Name: "help", Help: "List the commands", Run: in.helpCommand},

@@ -51,7 +51,15 @@ func channelsCommand(g *Globals) *cobra.Command {
 			p.line("Rejected %s on %s.", refused.Sender, refused.Channel)
 		}),
 	}
-	return group("channels", "Reach the agent from chat apps and mail", list, addChannelCommand(g), channelDoctorCommand(g), pairings, approve, reject)
+	remove := &cobra.Command{
+		Use: "remove NAME", Short: "Switch a channel off, and delete the secrets that adding it stored", Args: oneID,
+		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.Channel, error) {
+			return gateway.RemoveChannel(ctx, args[0])
+		}, func(p *printer, channel domain.Channel) {
+			p.line("%s is off. Its conversations and paired senders stay, and `holdfast channels add %s` brings it back.", channel.Title, channel.Name)
+		}),
+	}
+	return group("channels", "Reach the agent from chat apps and mail", list, addChannelCommand(g), remove, channelDoctorCommand(g), pairings, approve, reject)
 }
 
 func printChannels(p *printer, list client.List[domain.Channel]) {

@@ -206,7 +206,7 @@ func (c *chat) read(ctx context.Context, line string) (err error) {
 
 func answersByCommand(line string) bool {
 	name, _, _ := strings.Cut(line, " ")
-	return slices.Contains([]string{"/approve", "/deny", "/stop"}, name)
+	return slices.Contains([]string{"/approve", "/deny", "/stop", "/cancel"}, name)
 }
 
 func (c *chat) answer(ctx context.Context, decision string) error {

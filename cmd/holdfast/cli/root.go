@@ -70,6 +70,9 @@ var commands = []func(*Globals) *cobra.Command{
 	acpCommand,
 }
 
+// otherNames has what ZeroClaw calls each command.
+var otherNames = map[string][]string{"serve": {"daemon", "gateway"}, "chat": {"agent"}, "channels": {"channel"}, "import": {"migrate"}}
+
 // Globals holds the flags that every command takes.
 type Globals struct {
 	// JSON asks for output that a program can read.
@@ -136,7 +139,9 @@ func (g *Globals) root(version string, extra []func(*Globals) *cobra.Command) *c
 	root.PersistentFlags().StringVar(&g.home, "home", "", "Holdfast's `folder` (default $HOLDFAST_HOME, or ~/.holdfast)")
 	root.PersistentFlags().BoolVar(&g.JSON, "json", false, "print JSON")
 	for _, command := range slices.Concat(extra, commands) {
-		root.AddCommand(command(g))
+		cmd := command(g)
+		cmd.Aliases = append(cmd.Aliases, otherNames[cmd.Name()]...)
+		root.AddCommand(cmd)
 	}
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,

@@ -26,3 +26,7 @@ func (g *Gateway) wireChannels(context.Context) error {
 func (g *Gateway) addChannel(added domain.NewChannel) (domain.Channel, error) {
 	return g.channels.Add(config.Options{Home: g.Home, File: g.ConfigFile, Environ: os.Environ()}, g.broker.Vault(), added)
 }
+
+func (g *Gateway) removeChannel(name string) (domain.Channel, error) {
+	return g.channels.Remove(config.Options{Home: g.Home, File: g.ConfigFile, Environ: os.Environ()}, g.broker.Vault(), name)
+}

@@ -101,7 +101,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 	g.runServer(sockets.Shutdown, api.New(api.Options{
 		Auth: g.auth, Config: g.currentConfig, Gateway: sockets, TemporalUI: ui, Health: g.health, Routes: g.routes,
 		REST: rest.New(rest.Options{
-			Channels: g.channels, AddChannel: g.addChannel,
+			Channels: g.channels, AddChannel: g.addChannel, RemoveChannel: g.removeChannel,
 			Survey: g.surveySandbox,
 			Teams:  g.teams, Agents: g.agentRouter().List,
 			MCP: g.mcp, Integrations: g.integrations,

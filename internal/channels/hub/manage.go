@@ -161,12 +161,39 @@ func (h *Hub) Add(files config.Options, secrets vault.Vault, added domain.NewCha
 	return domain.Channel{Name: name, State: domain.ChannelConnecting}, nil
 }
 
+// Remove switches a channel off, and deletes the secrets that adding it put in the vault. It is safe to repeat.
+func (h *Hub) Remove(files config.Options, secrets vault.Vault, name string) (domain.Channel, error) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	listed := h.List()
+	i := slices.IndexFunc(listed, func(status domain.Channel) bool { return status.Name == name })
+	if i < 0 {
+		return domain.Channel{}, domain.Errorf(domain.NotFound, "No such channel is set up. `holdfast channels list` shows those that are.")
+	}
+	if _, err := configedit.Set(files, configedit.Change{Path: []string{"channels", name, "enabled"}, Value: false}); err != nil {
+		return domain.Channel{}, domain.Errorf(domain.Invalid, "%s", h.Scrubber.String(err.Error()))
+	}
+	if now, err := config.Load(files); err == nil && now.Channels.Chats()[name].Enabled {
+		return domain.Channel{}, domain.Errorf(domain.Conflict, "A variable of the gateway keeps channels.%s.enabled on. Unset it and restart.", name)
+	}
+	keys, _ := config.ChatSecrets(name)
+	for _, key := range keys {
+		for _, scope := range []string{scopeOf(name), "channel:integration:" + name} {
+			if _, err := secrets.Remove(vault.Ref{Scope: scope, Key: vault.KeyFor(key)}); err != nil && domain.CodeOf(err) != domain.NotFound {
+				return domain.Channel{}, err
+			}
+		}
+	}
+	return domain.Channel{Name: name, Title: listed[i].Title, State: domain.ChannelOff}, nil
+}
+
+func scopeOf(channel string) string { return "channel:" + channel + ":default" }
+
 // Save is the part of Add that needs no hub.
 func Save(files config.Options, secrets vault.Vault, scrubber *redact.Scrubber, name string, added domain.NewChannel) error {
 	settings, refs := map[string]any{"enabled": true}, map[vault.Ref]string{}
 	maps.Copy(settings, added.Settings)
 	for key, value := range added.Secrets {
-		ref, err := vault.ParseRef("channel:" + name + ":default/" + vault.KeyFor(key))
+		ref, err := vault.ParseRef(scopeOf(name) + "/" + vault.KeyFor(key))
 		if err != nil || strings.TrimSpace(value) == "" {
 			return domain.Errorf(domain.Invalid, "A secret needs the name of its key, such as bot_token, and a value.")
 		}

@@ -56,6 +56,13 @@ test("a channel, an MCP server and a calendar are connected", async ({ page }) =
   await expect(button(page, "Add Anthropic")).toBeHidden();
   await inspect(page, "catalogue");
 
+  await page.goto("/#/channels");
+  await button(page, "Remove Telegram").click();
+  await button(page, "Remove").click();
+  await expect(button(page, "Remove Telegram")).toBeHidden();
+  expect(JSON.stringify(await gateway.api("GET", "/vault"))).not.toContain("telegram");
+  await page.goto("/#/integrations");
+
   await link(page, "MCP servers").click();
   await button(page, "Add a server").click();
   await fill(page, { Name: "itself", Address: `${process.env.CONSOLE_URL}/mcp`, Token: process.env.CONSOLE_TOKEN ?? "" }, "Test and add");

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { api, must, type Schema } from "../../api/client";
 import { Button, Empty, Form, Loaded, Markdown, Notice, Page, Select, Table, TextField, Time, useData } from "../../ui";
-import { listOf, Opener, Section, State, Titled, Toolbar, useFields, useRefresh } from "../parts";
+import { listOf, Opener, Remove, Section, State, Titled, Toolbar, useFields, useRefresh } from "../parts";
 import { AddIntegration, useCatalogue } from "./Catalogue";
 import { UserSelect } from "./UserSelect";
 
@@ -13,6 +13,7 @@ export default function Channels() {
     return { channels: channels.items, pairings: pairings.items };
   }, []);
   useRefresh(state.reload);
+  const remove = (name: string) => must(api.DELETE("/api/v1/channels/{name}", { params: { path: { name } } })).finally(state.reload);
   return (
     <Page title="Channels">
       <Toolbar lead="Talk to the agent from a chat app or by mail.">
@@ -26,6 +27,9 @@ export default function Channels() {
               { title: "Channel", cell: ({ title, problem, detail, elsewhere }) => <Titled note={[problem, detail, elsewhere && "Another gateway holds it."].filter(Boolean).join(" ")}>{title}</Titled> },
               { title: "State", cell: (channel) => <State of={channel.state} /> },
               { title: "Since", cell: (channel) => <Time at={channel.since} /> },
+              { title: "", cell: ({ name, title, state }) => state !== "off" && (
+                <Remove name={title} result="It is switched off, and its stored secrets are deleted. Its conversations stay." onConfirm={() => remove(name)} />
+              ) },
             ]} />
             {channels.length > 0 && <Pairings rows={pairings} decided={state.reload} />}
           </>
