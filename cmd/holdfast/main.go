@@ -11,7 +11,7 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Execute(version(), serveCommand, demo.Command, cli.RestoreCommand(embedded.PrepareSchemas)))
+	os.Exit(cli.Execute(version(), cli.ServeCommand(serve), demo.Command, cli.RestoreCommand(embedded.PrepareSchemas)))
 }
 
 // release is set by the linker, in `make dist` and the image's build.

@@ -100,10 +100,15 @@ func (g *Globals) Client() (*client.Client, error) {
 	return client.ForHome(dir)
 }
 
+// Root returns the command line, with extra commands added.
+func Root(version string, extra ...func(*Globals) *cobra.Command) *cobra.Command {
+	globals := &Globals{terminal: term.IsTerminal(int(os.Stdin.Fd())), catchInterrupts: catchInterrupts}
+	return globals.root(version, extra)
+}
+
 // Execute runs the command line, with extra commands added, and returns the exit code.
 func Execute(version string, extra ...func(*Globals) *cobra.Command) int {
-	globals := &Globals{terminal: term.IsTerminal(int(os.Stdin.Fd())), catchInterrupts: catchInterrupts}
-	return execute(context.Background(), globals.root(version, extra))
+	return execute(context.Background(), Root(version, extra...))
 }
 
 func catchInterrupts() (<-chan os.Signal, func()) {

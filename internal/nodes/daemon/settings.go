@@ -55,6 +55,12 @@ type folder struct {
 	Write       bool   `yaml:"write"`
 }
 
+// CheckSettings returns the mistakes that would stop a node's start.
+func CheckSettings(dir home.Dir) error {
+	_, err := readSettings(dir)
+	return err
+}
+
 // readSettings takes a missing file for one that offers nothing.
 func readSettings(dir home.Dir) (settings, error) {
 	var read settings
