@@ -86,9 +86,10 @@ func (a *agent) Authenticate(ctx context.Context, _ sdk.AuthenticateRequest) (sd
 }
 
 func (a *agent) NewSession(ctx context.Context, request sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
-	var key string
+	var key, label string
 	var reset, mustExist bool
 	metaField(request.Meta, "sessionKey", &key)
+	metaField(request.Meta, "sessionLabel", &label)
 	metaField(request.Meta, "resetSession", &reset)
 	metaField(request.Meta, "requireExisting", &mustExist)
 	name := cmp.Or(strings.TrimPrefix(key, "agent:main:"), a.Conversation, "acp:"+domain.NewID())
@@ -98,6 +99,9 @@ func (a *agent) NewSession(ctx context.Context, request sdk.NewSessionRequest) (
 	}
 	if err == nil && reset {
 		_, err = a.Gateway.CreateRun(ctx, client.NewRun{Conversation: name, Message: "/new"}, "")
+	}
+	if err == nil && label != "" {
+		_, err = a.Gateway.EditConversation(ctx, name, client.ConversationChange{Label: &label})
 	}
 	options, modes, _ := a.choices(ctx, name) // While the gateway restarts, a session opens without them.
 	return sdk.NewSessionResponse{SessionId: sdk.SessionId(name), ConfigOptions: options, Modes: modes}, refusal(err)
@@ -135,7 +139,7 @@ func (a *agent) ListSessions(ctx context.Context, request sdk.ListSessionsReques
 		response.Sessions = append(response.Sessions, sdk.SessionInfo{
 			// A conversation belongs to no folder of the editor's, so it is listed under each.
 			SessionId: sdk.SessionId(conversation.Name), Cwd: *cmp.Or(request.Cwd, new("/")),
-			Title: &conversation.Name, UpdatedAt: new(conversation.UpdatedAt.Format(time.RFC3339)),
+			Title: new(cmp.Or(conversation.Label, conversation.Name)), UpdatedAt: new(conversation.UpdatedAt.Format(time.RFC3339)),
 		})
 	}
 	return response, refusal(err)

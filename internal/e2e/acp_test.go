@@ -97,7 +97,7 @@ func TestAnEditorOverACP(t *testing.T) {
 		return runs.Items[0]
 	}
 	e := openEditor(t, gw)
-	require.Contains(t, e.call("session/new", args{"cwd": "/", "mcpServers": []args{}, "_meta": args{"sessionKey": "agent:main:work"}}), `"sessionId":"work"`)
+	require.Contains(t, e.call("session/new", args{"cwd": "/", "mcpServers": []args{}, "_meta": args{"sessionKey": "agent:main:work", "sessionLabel": "The shop"}}), `"sessionId":"work"`)
 
 	e.prompt("save a")
 	question := e.next("session/request_permission")
@@ -135,7 +135,7 @@ func TestAnEditorOverACP(t *testing.T) {
 	gw.Reply(latest().ID)
 
 	e = openEditor(t, gw)
-	require.Contains(t, e.call("session/list", args{}), `"sessionId":"work"`)
+	require.Contains(t, e.call("session/list", args{}), `"sessionId":"work","title":"The shop"`)
 	require.Contains(t, e.call("session/load", args{"sessionId": "work", "cwd": "/", "mcpServers": []args{}}), `"currentModeId":"high"`)
 	require.Contains(t, e.said, "Wrote 1 byte to /workspace/c.", "closing the editor lost nothing")
 	require.NoError(t, e.stdin.Close())

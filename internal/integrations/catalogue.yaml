@@ -331,6 +331,8 @@
     - {name: reddit, title: Reddit, summary: "Posts and comments", toolkit: reddit}
     - {name: linkedin, title: LinkedIn, summary: "Posts and your profile", toolkit: linkedin}
     - {name: youtube, title: YouTube, summary: "Videos, playlists and captions", toolkit: youtube}
+    - {name: spotify, title: Spotify, summary: "Playlists and playback", toolkit: spotify}
+    - {name: giphy, title: GIPHY, summary: "Search for GIFs", toolkit: giphy}
     - {name: elevenlabs, title: ElevenLabs, summary: "Speech from text", toolkit: elevenlabs}
 
 - category: home
