@@ -82,13 +82,15 @@ type SentMessage struct {
 	MessageID string
 	// Approval is set on the part that has the choices.
 	Approval string
+	// Lost is true once the service has said that it did not arrive.
+	Lost bool
 }
 
 func sentOf(row dbgen.ChannelMessage) SentMessage {
-	return SentMessage{Key: row.Key, Part: row.Part, Owner: row.Owner, Target: row.Target, MessageID: row.MessageID, Approval: row.ApprovalID}
+	return SentMessage{Key: row.Key, Part: row.Part, Owner: row.Owner, Target: row.Target, MessageID: row.MessageID, Approval: row.ApprovalID, Lost: row.Lost}
 }
 
-// RecordSent notes a part that has gone out. The first record stands.
+// RecordSent notes a part that has gone out. The first record stands, unless that part was lost.
 func (tx *Tx) RecordSent(ctx context.Context, sent SentMessage) error {
 	return tx.q.ChannelMessageInsert(ctx, dbgen.ChannelMessageInsertParams{
 		Key: sent.Key, Part: sent.Part, Owner: sent.Owner, Channel: sent.Target.Channel, Target: sent.Target,
@@ -105,6 +107,17 @@ func (tx *Tx) ForgetSent(ctx context.Context, key string) error {
 func (r Reader) SentUnder(ctx context.Context, key string) ([]SentMessage, error) {
 	rows, err := r.q.ChannelMessageList(ctx, key)
 	return mapped(rows, sentOf), err
+}
+
+// RecordChannelLoss notes that a message did not arrive. known is true if it is on record as sent, or was reported before.
+func (s *Store) RecordChannelLoss(ctx context.Context, channel, message, reason string) (known bool, err error) {
+	return s.q.ChannelLossInsert(ctx, channel, domain.CleanText(message), domain.CleanText(reason))
+}
+
+// SettleChannelLosses marks the lost parts of deliveries that have ended, and returns those that have died of it.
+func (tx *Tx) SettleChannelLosses(ctx context.Context) ([]domain.Delivery, error) {
+	rows, err := tx.q.ChannelLossSettle(ctx)
+	return mapped(rows, deliveryOf), err
 }
 
 // SentPrompts lists the messages that offer an approval's choices, oldest first.

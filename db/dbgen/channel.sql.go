@@ -99,6 +99,70 @@ func (q *Queries) ChannelFileInsert(ctx context.Context, arg ChannelFileInsertPa
 	return err
 }
 
+const channelLossInsert = `-- name: ChannelLossInsert :one
+WITH added AS (INSERT INTO channel_loss (channel, message_id, reason) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1)
+SELECT (NOT EXISTS (SELECT 1 FROM added) OR EXISTS (SELECT 1 FROM channel_message m WHERE m.channel = $1 AND m.message_id = $2))::boolean
+`
+
+func (q *Queries) ChannelLossInsert(ctx context.Context, channel string, messageID string, reason string) (bool, error) {
+	row := q.db.QueryRow(ctx, channelLossInsert, channel, messageID, reason)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const channelLossSettle = `-- name: ChannelLossSettle :many
+WITH ended AS (
+    SELECT m.key, m.part, l.reason FROM channel_loss l
+    JOIN channel_message m ON m.channel = l.channel AND m.message_id = l.message_id AND NOT m.lost
+    JOIN delivery d ON d.id = m.key AND d.state IN ('delivered', 'dead')
+    ORDER BY m.key, m.part FOR NO KEY UPDATE OF d, m
+), parts AS (
+    UPDATE channel_message SET lost = true FROM ended WHERE channel_message.key = ended.key AND channel_message.part = ended.part
+)
+UPDATE delivery SET state = 'dead', last_error = ended.reason, updated_at = now()
+FROM ended WHERE delivery.id = ended.key AND delivery.state = 'delivered' RETURNING delivery.id, delivery.position, delivery.owner, delivery.kind, delivery.target, delivery.run_id, delivery.seq, delivery.approval_id, delivery.cause, delivery.text, delivery.state, delivery.attempts, delivery.resends, delivery.last_error, delivery.next_attempt_at, delivery.created_at, delivery.updated_at
+`
+
+// A pending delivery is left until it has ended, or the attempt under way would record it as delivered.
+func (q *Queries) ChannelLossSettle(ctx context.Context) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, channelLossSettle)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Delivery
+	for rows.Next() {
+		var i Delivery
+		if err := rows.Scan(
+			&i.ID,
+			&i.Position,
+			&i.Owner,
+			&i.Kind,
+			&i.Target,
+			&i.RunID,
+			&i.Seq,
+			&i.ApprovalID,
+			&i.Cause,
+			&i.Text,
+			&i.State,
+			&i.Attempts,
+			&i.Resends,
+			&i.LastError,
+			&i.NextAttemptAt,
+			&i.CreatedAt,
+			&i.UpdatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const channelMessageDelete = `-- name: ChannelMessageDelete :exec
 DELETE FROM channel_message WHERE key = $1
 `
@@ -110,7 +174,9 @@ func (q *Queries) ChannelMessageDelete(ctx context.Context, key string) error {
 
 const channelMessageInsert = `-- name: ChannelMessageInsert :exec
 INSERT INTO channel_message (key, part, owner, channel, target, message_id, approval_id)
-VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING
+VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (key, part) DO UPDATE SET message_id = excluded.message_id, target = excluded.target, channel = excluded.channel, lost = false, created_at = now()
+WHERE channel_message.lost
 `
 
 type ChannelMessageInsertParams struct {
@@ -137,7 +203,7 @@ func (q *Queries) ChannelMessageInsert(ctx context.Context, arg ChannelMessageIn
 }
 
 const channelMessageList = `-- name: ChannelMessageList :many
-SELECT key, part, owner, channel, target, message_id, approval_id, created_at FROM channel_message WHERE key = $1 ORDER BY part
+SELECT key, part, owner, channel, target, message_id, approval_id, created_at, lost FROM channel_message WHERE key = $1 ORDER BY part
 `
 
 func (q *Queries) ChannelMessageList(ctx context.Context, key string) ([]ChannelMessage, error) {
@@ -158,6 +224,7 @@ func (q *Queries) ChannelMessageList(ctx context.Context, key string) ([]Channel
 			&i.MessageID,
 			&i.ApprovalID,
 			&i.CreatedAt,
+			&i.Lost,
 		); err != nil {
 			return nil, err
 		}
@@ -267,7 +334,7 @@ func (q *Queries) ChannelPromptFind(ctx context.Context, channel string, message
 }
 
 const channelPromptList = `-- name: ChannelPromptList :many
-SELECT key, part, owner, channel, target, message_id, approval_id, created_at FROM channel_message WHERE approval_id = $1 AND approval_id <> '' ORDER BY created_at
+SELECT key, part, owner, channel, target, message_id, approval_id, created_at, lost FROM channel_message WHERE approval_id = $1 AND approval_id <> '' ORDER BY created_at
 `
 
 func (q *Queries) ChannelPromptList(ctx context.Context, approvalID string) ([]ChannelMessage, error) {
@@ -288,6 +355,7 @@ func (q *Queries) ChannelPromptList(ctx context.Context, approvalID string) ([]C
 			&i.MessageID,
 			&i.ApprovalID,
 			&i.CreatedAt,
+			&i.Lost,
 		); err != nil {
 			return nil, err
 		}
@@ -304,7 +372,8 @@ WITH remarks AS (DELETE FROM channel_remark WHERE channel_remark.created_at < no
 pairings AS (DELETE FROM channel_pairing WHERE channel_pairing.expires_at < now()),
 files AS (
     DELETE FROM channel_file f USING delivery d
-    WHERE d.id = f.delivery_id AND d.state = 'delivered')
+    WHERE d.id = f.delivery_id AND d.state = 'delivered' AND d.updated_at < now() - interval '1 hour'),
+losses AS (DELETE FROM channel_loss WHERE channel_loss.created_at < now() - interval '30 days')
 DELETE FROM channel_message m WHERE m.created_at < now() - interval '30 days'
   AND NOT EXISTS (SELECT 1 FROM approval a WHERE a.id = m.approval_id AND a.state = 'pending')
 `

@@ -85,6 +85,13 @@ type ChannelFile struct {
 	Data       []byte
 }
 
+type ChannelLoss struct {
+	Channel   string
+	MessageID string
+	Reason    string
+	CreatedAt time.Time
+}
+
 type ChannelMessage struct {
 	Key        string
 	Part       int
@@ -94,6 +101,7 @@ type ChannelMessage struct {
 	MessageID  string
 	ApprovalID string
 	CreatedAt  time.Time
+	Lost       bool
 }
 
 type ChannelPairing struct {

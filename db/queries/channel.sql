@@ -23,13 +23,32 @@ SELECT EXISTS (SELECT 1 FROM channel_chat WHERE channel = @channel AND room = @r
 
 -- name: ChannelMessageInsert :exec
 INSERT INTO channel_message (key, part, owner, channel, target, message_id, approval_id)
-VALUES (@key, @part, @owner, @channel, @target, @message_id, @approval_id) ON CONFLICT DO NOTHING;
+VALUES (@key, @part, @owner, @channel, @target, @message_id, @approval_id)
+ON CONFLICT (key, part) DO UPDATE SET message_id = excluded.message_id, target = excluded.target, channel = excluded.channel, lost = false, created_at = now()
+WHERE channel_message.lost;
 
 -- name: ChannelMessageList :many
 SELECT * FROM channel_message WHERE key = @key ORDER BY part;
 
 -- name: ChannelMessageDelete :exec
 DELETE FROM channel_message WHERE key = @key;
+
+-- name: ChannelLossInsert :one
+WITH added AS (INSERT INTO channel_loss (channel, message_id, reason) VALUES (@channel, @message_id, @reason) ON CONFLICT DO NOTHING RETURNING 1)
+SELECT (NOT EXISTS (SELECT 1 FROM added) OR EXISTS (SELECT 1 FROM channel_message m WHERE m.channel = @channel AND m.message_id = @message_id))::boolean;
+
+-- name: ChannelLossSettle :many
+-- A pending delivery is left until it has ended, or the attempt under way would record it as delivered.
+WITH ended AS (
+    SELECT m.key, m.part, l.reason FROM channel_loss l
+    JOIN channel_message m ON m.channel = l.channel AND m.message_id = l.message_id AND NOT m.lost
+    JOIN delivery d ON d.id = m.key AND d.state IN ('delivered', 'dead')
+    ORDER BY m.key, m.part FOR NO KEY UPDATE OF d, m
+), parts AS (
+    UPDATE channel_message SET lost = true FROM ended WHERE channel_message.key = ended.key AND channel_message.part = ended.part
+)
+UPDATE delivery SET state = 'dead', last_error = ended.reason, updated_at = now()
+FROM ended WHERE delivery.id = ended.key AND delivery.state = 'delivered' RETURNING delivery.*;
 
 -- name: ChannelPromptList :many
 SELECT * FROM channel_message WHERE approval_id = @approval_id AND approval_id <> '' ORDER BY created_at;
@@ -74,6 +93,7 @@ WITH remarks AS (DELETE FROM channel_remark WHERE channel_remark.created_at < no
 pairings AS (DELETE FROM channel_pairing WHERE channel_pairing.expires_at < now()),
 files AS (
     DELETE FROM channel_file f USING delivery d
-    WHERE d.id = f.delivery_id AND d.state = 'delivered')
+    WHERE d.id = f.delivery_id AND d.state = 'delivered' AND d.updated_at < now() - interval '1 hour'),
+losses AS (DELETE FROM channel_loss WHERE channel_loss.created_at < now() - interval '30 days')
 DELETE FROM channel_message m WHERE m.created_at < now() - interval '30 days'
   AND NOT EXISTS (SELECT 1 FROM approval a WHERE a.id = m.approval_id AND a.state = 'pending');

@@ -75,12 +75,13 @@ func Record(ctx context.Context, store *db.Store, id string, outcome db.Delivery
 		if recorded, applied, err = tx.RecordDelivery(ctx, id, outcome); err != nil || !applied || recorded.State != domain.DeliveryDead {
 			return err
 		}
-		return reportDeath(ctx, tx, recorded)
+		return ReportDeath(ctx, tx, recorded)
 	})
 	return recorded, err
 }
 
-func reportDeath(ctx context.Context, tx *db.Tx, dead domain.Delivery) error {
+// ReportDeath tells a delivery's owner, in the home chat, that it has just died.
+func ReportDeath(ctx context.Context, tx *db.Tx, dead domain.Delivery) error {
 	if dead.Kind == domain.DeliverAlert || dead.Kind == domain.DeliverFallback || dead.Kind == domain.DeliverDecision {
 		return nil // a report of a report would never end
 	}

@@ -44,6 +44,7 @@ type Rig struct {
 	service  Service
 	settings atomic.Pointer[config.Config]
 	stop     func()
+	courier  *deliver.Courier
 
 	mu    sync.Mutex
 	turns []domain.Run
@@ -59,8 +60,8 @@ func NewRig(t *testing.T, kind channels.Kind, service Service) *Rig {
 	})
 	r.Configure(service.Config())
 	delivery.Install(store, r.Intake, r.Config)
-	courier := &deliver.Courier{Store: store, Intake: r.Intake, Scrubber: r.Scrubber}
-	courier.Connect(r.Hub)
+	r.courier = &deliver.Courier{Store: store, Intake: r.Intake, Scrubber: r.Scrubber}
+	r.courier.Connect(r.Hub)
 	var deliveries sync.WaitGroup
 	t.Cleanup(deliveries.Wait)
 	store.OnCommit(func(commit db.Commit) {
@@ -68,7 +69,7 @@ func NewRig(t *testing.T, kind channels.Kind, service Service) *Rig {
 		r.noteTurns(commit)
 		for _, start := range commit.Starts {
 			if id, ok := strings.CutPrefix(start.WorkflowID, "delivery-"); ok && !start.Wake {
-				deliveries.Go(func() { persevere(t.Context(), courier, id) })
+				deliveries.Go(func() { persevere(t.Context(), r.courier, id) })
 			}
 		}
 	})
@@ -192,6 +193,15 @@ func (r *Rig) Delivered(id string) {
 		return owed.ID != "" && owed.State != domain.DeliveryPending
 	})
 	require.Equal(r.t, domain.DeliveryDelivered, owed.State, owed.LastError)
+}
+
+// Resend has a dead delivery tried again, and waits for it to arrive.
+func (r *Rig) Resend(id string) {
+	r.t.Helper()
+	_, err := delivery.Resend(r.t.Context(), r.Store, domain.Owner, id)
+	require.NoError(r.t, err)
+	persevere(r.t.Context(), r.courier, id)
+	r.Delivered(id)
 }
 
 // Ask has a turn ask for approval, and returns the prompt as it arrived.

@@ -145,6 +145,7 @@ func (h *Hub) Run(ctx context.Context) {
 	defer work.Wait()
 	running, places := map[*channel]context.CancelFunc{}, make(chan struct{}, maxFollowed)
 	looks, prunes := time.Tick(lookForEditsEvery), time.Tick(pruneEvery)
+	losses := time.Tick(settleLossesEvery / time.Duration(max(h.Haste, 1)))
 	for {
 		wanted := h.current()
 		for c, stop := range running {
@@ -164,6 +165,13 @@ func (h *Hub) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-looks:
+		case <-losses:
+			if !hearsOfLosses(wanted) {
+				continue
+			}
+			if err := h.settleLosses(ctx); err != nil && ctx.Err() == nil {
+				h.Logger.Warn("could not record lost messages", "error", err)
+			}
 		case <-prunes:
 			if err := h.Store.PruneChannels(ctx); err != nil && ctx.Err() == nil {
 				h.Logger.Warn("could not tidy up after channels", "error", err)

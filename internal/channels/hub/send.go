@@ -27,7 +27,7 @@ type Letter struct {
 	Answers *domain.Run
 }
 
-// Send takes a letter to a chat. Each part is recorded once it has gone, so another try goes on from there.
+// Send takes a letter to a chat. Each part is recorded once it has gone, so another try sends only the rest, and any that was lost.
 func (h *Hub) Send(ctx context.Context, target domain.Target, letter Letter) error {
 	c, err := h.usable(target.Channel)
 	if err != nil {
@@ -49,7 +49,10 @@ func (h *Hub) Send(ctx context.Context, target domain.Target, letter Letter) err
 	if err != nil {
 		return err
 	}
-	for i := len(sent); i < len(parts); i++ {
+	for i := range parts {
+		if i < len(sent) && !sent[i].Lost {
+			continue
+		}
 		record := db.SentMessage{Key: letter.Key, Part: i, Owner: letter.Owner, Target: target}
 		if i == 0 && letter.Answers != nil {
 			if record.MessageID, err = c.finishDraft(ctx, lane, letter.Answers.ID, parts[i]); err != nil {
@@ -64,6 +67,9 @@ func (h *Hub) Send(ctx context.Context, target domain.Target, letter Letter) err
 		if err := c.record(ctx, record, letter, i == len(parts)-1); err != nil {
 			return err
 		}
+	}
+	if len(sent) > len(parts) && sent[len(sent)-1].Lost {
+		return channels.Refused("Its file is no longer kept. Ask the agent to send it again.")
 	}
 	return nil
 }

@@ -94,6 +94,17 @@ func (f *fake) Say(text string)           { f.post(person, "text", object{"body"
 func (f *fake) SayAsStranger(text string) { f.post("15550199", "text", object{"body": text}) }
 func (f *fake) SendUnsupported()          { f.post(person, "sticker", object{"id": "1"}) }
 
+// lose reports that a message was not delivered.
+func (f *fake) lose(id string) {
+	status := object{"id": id, "status": "failed", "recipient_id": person, "errors": []object{{"code": 131026, "title": "Undeliverable"}}}
+	require.Equal(f.t, http.StatusOK, f.deliver(notice(numberID, "statuses", status), secret))
+}
+
+func (f *fake) nextID() (id string) {
+	f.With(func() { id = fmt.Sprint("wamid.", f.count+1) })
+	return id
+}
+
 func (f *fake) Replay() {
 	for _, body := range f.posts {
 		require.Equal(f.t, http.StatusOK, f.deliver(body, secret))

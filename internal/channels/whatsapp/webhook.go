@@ -30,8 +30,9 @@ type change struct {
 	}
 	Messages []message
 	Statuses []struct {
-		Person string `json:"recipient_id"`
-		Errors []failure
+		ID, Status string
+		Person     string `json:"recipient_id"`
+		Errors     []failure
 	}
 }
 
@@ -108,10 +109,12 @@ func (n *number) take(ctx context.Context, inbox channels.Inbox, changed change)
 		return nil
 	}
 	for _, status := range changed.Statuses {
-		for _, why := range status.Errors {
-			if err := n.failed(ctx, inbox, status.Person, why); err != nil {
-				return err
-			}
+		if status.Status != "failed" {
+			continue
+		}
+		why := append(status.Errors, failure{Title: "It gave no reason"})[0]
+		if err := n.failed(ctx, inbox, status.ID, status.Person, why); err != nil {
+			return err
 		}
 	}
 	for _, m := range changed.Messages {

@@ -1,9 +1,12 @@
 package whatsapp_test
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 	"holdfast/db"
 	"holdfast/internal/channels"
 	"holdfast/internal/channels/channeltest"
+	"holdfast/internal/channels/hub"
 	"holdfast/internal/channels/whatsapp"
 	"holdfast/internal/domain"
 	"holdfast/internal/postgres/pgtest"
@@ -67,23 +71,75 @@ func TestOnlySignedPostsThatTheInboxHasAreAcknowledged(t *testing.T) {
 	got := p.Next()
 	require.Equal(t, []string{"", "/approve"}, []string{got.Text, got.Quoted})
 
-	f.deliver(notice(numberID, "statuses", object{"recipient_id": person, "errors": []object{{"code": 131026, "title": "Undeliverable"}}}), secret)
+	f.lose("wamid.1")
 	_, err = p.Check(t.Context())
 	require.ErrorContains(t, err, "Undeliverable (131026)")
 }
 
-func TestAFailureAfterAcceptanceIsToldInTheHomeChat(t *testing.T) {
+func TestALossThatIsNoDeliverysIsToldInTheHomeChat(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	rig := channeltest.NewRig(t, whatsapp.Kind, f)
 	for range 2 {
-		require.Equal(t, http.StatusOK, f.deliver(notice(numberID, "statuses", object{"recipient_id": person, "errors": []object{{"code": 131026, "title": "Undeliverable"}}}), secret))
+		f.lose("wamid.of-a-template")
 	}
 	told, err := rig.Store.Deliveries(t.Context(), domain.Owner, "", db.Paging{})
 	require.NoError(t, err)
 	require.Len(t, told.Items, 1)
 	require.Contains(t, told.Items[0].Text, "Undeliverable (131026)")
 	require.Zero(t, told.Items[0].Target)
+}
+
+func TestADeliveryWithALostPartIsDeadUntilThatIsResent(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), start(t)
+	rig := channeltest.NewRig(t, whatsapp.Kind, f).Start()
+	load := func(id string) domain.Delivery {
+		owed, _ := rig.Store.LoadDelivery(ctx, id)
+		return owed
+	}
+	f.Say("the long one")
+	run, _ := rig.Turn("the long one")
+	rig.Reply(run, strings.Repeat("one ", 1000)+"\n\n"+strings.Repeat("two ", 1000))
+	id, first := domain.DeliveryID(run.Owner, domain.DeliverResult, string(run.ID)), f.Seen()[0]
+	f.lose(first.ID)
+	require.Equal(t, domain.DeliveryDead, load(id).State)
+	require.Contains(t, load(id).LastError, "Undeliverable (131026)")
+	rig.Delivered(domain.DeliveryID(run.Owner, domain.DeliverFallback, id+"/0"))
+
+	rig.Resend(id)
+	f.lose(first.ID)
+	require.Equal(t, domain.DeliveryDelivered, load(id).State, "Meta repeats its posts")
+	require.Len(t, f.Seen(), 3)
+	require.Equal(t, first.Text, f.Seen()[2].Text)
+
+	// The news can also overtake the answer to the send.
+	f.Say("the short one")
+	run, _ = rig.Turn("the short one")
+	f.lose(f.nextID())
+	rig.In(run, func(ctx context.Context, tx *db.RunTx) error { return tx.Answer(ctx, "Short.") })
+	rig.Eventually("the delivery dies", func() bool {
+		return load(domain.DeliveryID(run.Owner, domain.DeliverResult, string(run.ID))).State == domain.DeliveryDead
+	})
+}
+
+func TestALostFileThatIsNoLongerKeptIsNotCalledResent(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), start(t)
+	rig := channeltest.NewRig(t, whatsapp.Kind, f)
+	f.Say("hello")
+	owed := domain.Delivery{
+		ID: domain.DeliveryID(domain.Owner.ID, domain.DeliverMessage, "file"), Owner: domain.Owner.ID, Kind: domain.DeliverMessage, Target: domain.Target{Channel: "whatsapp"},
+	}
+	require.NoError(t, rig.Store.Tx(ctx, func(tx *db.Tx) error {
+		return errors.Join(tx.QueueDelivery(ctx, "file", owed), tx.AttachToDelivery(ctx, owed, domain.Attachment{Name: "a.txt", Data: []byte("Notes.")}))
+	}))
+	rig.Delivered(owed.ID)
+	require.NoError(t, rig.Store.PruneChannels(ctx))
+	f.lose(f.Seen()[0].ID)
+	require.ErrorContains(t, rig.Send(ctx, owed.Target, hub.Letter{Key: owed.ID, Owner: owed.Owner}), "no longer kept")
+	rig.Resend(owed.ID)
+	require.Equal(t, "Notes.", string(f.Seen()[1].File), "it outlasts the first tidying")
 }
 
 func TestAMessageWaitsForTheWindow(t *testing.T) {

@@ -77,13 +77,13 @@ func (n *number) requireWindow(ctx context.Context, person string) error {
 }
 
 // failed keeps, and passes on, what WhatsApp says about a message that it accepted and did not deliver.
-func (n *number) failed(ctx context.Context, inbox channels.Inbox, person string, why failure) error {
+func (n *number) failed(ctx context.Context, inbox channels.Inbox, id, person string, why failure) error {
 	n.logger.Warn("WhatsApp could not deliver a message", "to", person, "error", why.String())
 	what := fmt.Sprintf("WhatsApp accepted a message to %s and could not deliver it: %s.", person, why)
 	if err := n.store(ctx, failureKey, event{At: time.Now(), What: what}); err != nil {
 		return err
 	}
-	return channels.Warn(ctx, inbox, person, what)
+	return channels.Lost(ctx, inbox, id, person, what)
 }
 
 func (n *number) lastFailure(ctx context.Context) error {
