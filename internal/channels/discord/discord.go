@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,6 +29,9 @@ const (
 var Kind = channels.Kind{Name: "discord", Title: "Discord", New: open}
 
 var errToken = &channels.Error{Reason: "Discord refuses the token. Set " + tokenKey + " to " + tokenPlace + "."}
+
+// passingCodes say that the bot is too quick, or that a part of Discord is overloaded, blocked or off for a while, whatever the status.
+var passingCodes = []int{20016, 20028, 20029, 40003, 40004, 40006, 40062, 40333, 130000}
 
 type bot struct {
 	api   *webapi.Client
@@ -110,7 +114,7 @@ func (b *bot) do(ctx context.Context, request webapi.Request, result any) error 
 }
 
 func (b *bot) refusal(answer webapi.Answer) error {
-	const unknownChannel, missingAccess, closedDirectChat, missingPermission = 10003, 50001, 50007, 50013
+	const unknownChannel, missingAccess, closedDirectChat, noSharedServer, missingPermission = 10003, 50001, 50007, 50278, 50013
 	var refused struct {
 		Code       int
 		Message    string
@@ -127,7 +131,9 @@ func (b *bot) refusal(answer webapi.Answer) error {
 		return channels.Refused("The file is too large for Discord.")
 	case answer.Status >= http.StatusInternalServerError || unreadable != nil:
 		return fmt.Errorf("the Discord server answered %d", answer.Status)
-	case refused.Code == closedDirectChat:
+	case slices.Contains(passingCodes, refused.Code):
+		return fmt.Errorf("the Discord server refuses for now: %s (%d)", domain.Clip(refused.Message, 200), refused.Code)
+	case refused.Code == closedDirectChat || refused.Code == noSharedServer:
 		return channels.Refused("Discord lets the bot write only to someone who shares a server with it and allows direct messages.")
 	case refused.Code == unknownChannel || refused.Code == missingAccess || refused.Code == missingPermission:
 		return channels.Refused("Discord does not know that channel, or the bot may not write there. Check its ID and the bot's permissions.")

@@ -77,6 +77,27 @@ func TestASessionIsResumedAndThenCaughtUp(t *testing.T) {
 	f.With(func() { require.Equal(t, thread, f.channelsOf[id]) })
 }
 
+func TestAPassingRefusalLosesNothing(t *testing.T) {
+	t.Parallel()
+	const openingTooFast, noSharedServer = 40003, 50278
+	f := start(t)
+	f.trouble = noSharedServer
+	p := channeltest.NewProbe(t, discord.Kind, f.Config())
+	_, err := p.Tell(channels.Chat{User: person}, "key", "Hello.")
+	require.True(t, channels.IsPermanent(err))
+	require.ErrorContains(t, err, "shares a server")
+
+	f.With(func() { f.trouble = openingTooFast })
+	_, err = p.Tell(channels.Chat{User: person}, "key", "Hello.")
+	require.ErrorContains(t, err, "40003")
+	require.False(t, channels.IsPermanent(err))
+	require.ErrorContains(t, p.Run(t.Context(), p), "40003")
+	f.Say("meanwhile")
+	f.With(func() { f.trouble = 0 })
+	p.Connect()
+	require.Equal(t, "meanwhile", p.Next().Text)
+}
+
 func TestADeadConnectionIsNoticed(t *testing.T) {
 	t.Parallel()
 	f := start(t)

@@ -34,13 +34,15 @@ type object = map[string]any
 // fake is Discord's REST API and gateway. Its application lacks the privileged intent unless privileged is set.
 type fake struct {
 	channeltest.Outbox
-	url                string
-	socket             *websocket.Conn
-	events, history    []object
-	clock              int64
-	privileged, deaf   bool
-	starts, refusals   int
-	heartbeat, used    int
+	url              string
+	socket           *websocket.Conn
+	events, history  []object
+	clock            int64
+	privileged, deaf bool
+	starts, refusals int
+	heartbeat, used  int
+	// trouble is the code with which opening a direct chat is refused.
+	trouble            int
 	resets             time.Time
 	values             map[string][]string
 	nonces, channelsOf map[string]string
@@ -71,7 +73,10 @@ func start(t *testing.T) *fake {
 		"GET /api/guilds/30/threads/active": func(http.ResponseWriter, *http.Request) any { return object{"threads": []object{threadChannel()}} },
 		"GET /api/channels/20":              func(http.ResponseWriter, *http.Request) any { return object{"id": group} },
 		"GET /api/channels/21":              func(http.ResponseWriter, *http.Request) any { return threadChannel() },
-		"POST /api/users/@me/channels": func(_ http.ResponseWriter, r *http.Request) any {
+		"POST /api/users/@me/channels": func(w http.ResponseWriter, r *http.Request) any {
+			if f.trouble != 0 {
+				return refuse(w, http.StatusBadRequest, f.trouble)
+			}
 			var asked map[string]string
 			_ = json.NewDecoder(r.Body).Decode(&asked)
 			return object{"id": "9" + asked["recipient_id"], "type": 1}

@@ -39,6 +39,8 @@ type fake struct {
 	history []object
 	clock   int64
 	deaf    bool
+	// trouble is the error with which history is refused.
+	trouble string
 	unacked map[string]bool
 	values  map[string][]string
 	threads map[string]string
@@ -114,7 +116,7 @@ func (f *fake) post(channel, user, text string, more object) (ts string) {
 		more["type"], more["channel"], more["user"], more["text"], more["ts"] = "message", channel, user, text, ts
 		for _, earlier := range f.history {
 			if earlier["ts"] == more["thread_ts"] {
-				earlier["thread_ts"] = earlier["ts"]
+				earlier["thread_ts"], earlier["latest_reply"] = earlier["ts"], ts
 			}
 		}
 		f.history = append(f.history, more)
@@ -207,6 +209,9 @@ func (f *fake) answer(method string, arg func(string) string) object {
 
 // read gives short pages, the newest first, and replies only with their thread.
 func (f *fake) read(arg func(string) string) object {
+	if f.trouble != "" {
+		return object{"error": f.trouble}
+	}
 	var found []object
 	for _, m := range slices.Backward(f.history) {
 		thread, _ := m["thread_ts"].(string)

@@ -32,7 +32,8 @@ type page struct {
 	} `json:"response_metadata"`
 }
 
-func (l listener) list(ctx context.Context, method string, arguments params) (all page, err error) {
+// list ends with the first page that reaches back to a position, if one is given.
+func (l listener) list(ctx context.Context, method string, arguments params, backTo int64) (all page, err error) {
 	arguments["limit"] = "200"
 	for range maxPages {
 		var next page
@@ -40,7 +41,8 @@ func (l listener) list(ctx context.Context, method string, arguments params) (al
 			return all, err
 		}
 		all.Channels, all.Messages = append(all.Channels, next.Channels...), append(all.Messages, next.Messages...)
-		if arguments["cursor"] = next.More.Cursor; next.More.Cursor == "" {
+		reached := slices.ContainsFunc(next.Messages, func(m message) bool { return positionOf(m.TS) <= backTo })
+		if arguments["cursor"] = next.More.Cursor; next.More.Cursor == "" || reached {
 			break
 		}
 	}
@@ -55,7 +57,7 @@ func (l listener) catchUp(ctx context.Context) error {
 			threads = append(threads, mark.Chat)
 		}
 	}
-	joined, err := l.list(ctx, "users.conversations", params{"types": "im,mpim,public_channel,private_channel", "exclude_archived": "true"})
+	joined, err := l.list(ctx, "users.conversations", params{"types": "im,mpim,public_channel,private_channel", "exclude_archived": "true"}, 0)
 	if err != nil {
 		return err
 	}
@@ -75,23 +77,26 @@ func (l listener) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// readOn hands over a chat's unread messages, and returns the threads that begin among them.
+// readOn hands over a chat's unread messages, and returns the threads in which it has seen signs of more.
 func (l listener) readOn(ctx context.Context, chat channels.Chat) (threads []channels.Chat, err error) {
-	after, method := l.book.After(chat), "conversations.history"
-	if chat.Thread != "" {
-		method = "conversations.replies"
+	var unread page
+	after := l.book.After(chat)
+	if chat.Thread == "" {
+		// Messages that have been read fill the page, since only they show that a thread has begun under them.
+		unread, err = l.list(ctx, "conversations.history", params{"channel": chat.ID}, after)
+	} else {
+		unread, err = l.list(ctx, "conversations.replies", params{"channel": chat.ID, "ts": chat.Thread, "oldest": fmt.Sprintf("%d.%06d", after/1e6, after%1e6)}, 0)
 	}
-	unread, err := l.list(ctx, method, params{"channel": chat.ID, "ts": chat.Thread, "oldest": fmt.Sprintf("%d.%06d", after/1e6, after%1e6)})
 	if err != nil {
 		return nil, webapi.UnlessRefused(err)
 	}
 	slices.SortFunc(unread.Messages, func(x, y message) int { return cmp.Compare(positionOf(x.TS), positionOf(y.TS)) })
 	for _, m := range unread.Messages {
+		if under := (channels.Chat{ID: chat.ID, Thread: m.TS}); chat.Thread == "" && positionOf(m.Latest) > l.book.After(under) {
+			threads = append(threads, under)
+		}
 		if m.Channel = chat.ID; m.TS == chat.Thread || positionOf(m.TS) <= after {
 			continue
-		}
-		if m.Thread == m.TS {
-			threads = append(threads, channels.Chat{ID: chat.ID, Thread: m.TS})
 		}
 		// A reply that was also sent to the channel is read with its thread, in order.
 		if thread := m.chat().Thread; thread != chat.Thread {

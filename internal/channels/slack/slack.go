@@ -117,7 +117,7 @@ func (a *app) callAs(ctx context.Context, as token, method string, arguments par
 		return &channels.Error{Reason: fmt.Sprintf("The token in %s lacks the scope %s. Add it to the Slack app, and install the app again.", as.key, domain.Clip(outcome.Needed, 100))}
 	case "ratelimited", "rate_limited":
 		return a.api.Pause(1)
-	case "internal_error", "fatal_error", "service_unavailable", "request_timeout":
+	case "internal_error", "fatal_error", "service_unavailable", "request_timeout", "org_login_required", "team_added_to_org":
 		return errors.New("the Slack server reports " + outcome.Error)
 	case "channel_not_found", "not_in_channel", "user_not_found":
 		return channels.Refused("Slack does not know that chat, or the app is not in it. Give its ID, and /invite the app to a channel.")

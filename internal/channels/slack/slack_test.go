@@ -79,6 +79,24 @@ func TestNothingIsAcknowledgedOrLostWhileTheInboxIsDown(t *testing.T) {
 	require.NoError(t, channeltest.Await(t, ended), "a refresh is no failure")
 }
 
+func TestAThreadBegunUnderAReadMessageIsCaughtUp(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	p := channeltest.NewProbe(t, slack.Kind, f.Config())
+	ended := p.Connect()
+	root := f.post(direct, person, "read", object{})
+	require.Equal(t, "read", p.Next().Text)
+	f.With(func() { f.write(object{"type": "disconnect", "reason": "too_many_websockets"}) })
+	require.ErrorContains(t, channeltest.Await(t, ended), "an app of its own")
+
+	f.post(direct, person, "missed", object{"thread_ts": root})
+	f.With(func() { f.trouble = "org_login_required" })
+	require.ErrorContains(t, p.Run(t.Context(), p), "org_login_required", "a passing fault skips no chat")
+	f.With(func() { f.trouble = "" })
+	p.Connect()
+	require.Equal(t, "missed", p.Next().Text)
+}
+
 func TestADeadConnectionIsNoticed(t *testing.T) {
 	t.Parallel()
 	f := start(t)

@@ -111,6 +111,8 @@ func (l listener) take(ctx context.Context, next envelope) error {
 		l.inbox.Alive()
 	case next.Type == "disconnect" && next.Reason == "link_disabled":
 		return &channels.Error{Reason: "Socket Mode is off for the Slack app. Switch it on in the app's settings."}
+	case next.Type == "disconnect" && next.Reason == "too_many_websockets":
+		return &channels.Error{Reason: "Other programs hold all of the Slack app's connections. Stop them, or give Holdfast an app of its own."}
 	case next.Type == "events_api" && json.Unmarshal(next.Payload, &event) == nil && event.Event.Type == "message":
 		return l.hand(ctx, event.Event)
 	case next.Type == "interactive" && json.Unmarshal(next.Payload, &pressed) == nil && len(pressed.Actions) > 0:

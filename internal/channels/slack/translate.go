@@ -15,6 +15,7 @@ type message struct {
 	Type, Subtype, Channel, User, Text, TS string
 
 	Thread  string `json:"thread_ts"`
+	Latest  string `json:"latest_reply"`
 	Parent  string `json:"parent_user_id"`
 	Bot     string `json:"bot_id"`
 	Profile struct {
