@@ -4,6 +4,7 @@ package imessage
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -13,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	_ "modernc.org/sqlite" // The driver for chat.db.
+	"modernc.org/sqlite"
 
 	"holdfast/internal/channels"
 	"holdfast/internal/channels/markup"
@@ -25,6 +26,9 @@ var Kind = channels.Kind{Name: "imessage", Title: "iMessage", New: open}
 
 // Format is plain text. Apple publishes no limit, so this one keeps a bubble readable.
 var Format = markup.Format{Style: markup.Text, Limit: 4000, Units: markup.UTF16}
+
+// cannotOpen is SQLITE_CANTOPEN.
+const cannotOpen = 14
 
 type messages struct {
 	database, osascript string
@@ -68,14 +72,9 @@ func (m *messages) connect(ctx context.Context) (*sql.DB, error) {
 	fail := func(format string, args ...any) (*sql.DB, error) {
 		return nil, &channels.Error{Reason: fmt.Sprintf(format, args...)}
 	}
-	file, err := os.Open(m.database)
-	switch {
-	case os.IsNotExist(err):
+	if _, err := os.Stat(m.database); os.IsNotExist(err) {
 		return fail("There is no %s. iMessage needs a Mac on which Messages is signed in; channels.imessage.database names another path.", m.database)
-	case err != nil:
-		return fail("%s cannot be read. Give holdfast Full Disk Access under Privacy & Security in System Settings, and start it again.", m.database)
 	}
-	_ = file.Close()
 	if _, err := exec.LookPath(m.osascript); err != nil {
 		return fail("There is no program %s to send with. iMessage needs a Mac; channels.imessage.osascript names another path.", m.osascript)
 	}
@@ -86,6 +85,10 @@ func (m *messages) connect(ctx context.Context) (*sql.DB, error) {
 	db.SetMaxOpenConns(1)
 	if _, err := rowsAfter(ctx, db, 1<<62); err != nil {
 		_ = db.Close()
+		// Only SQLite may open the file, since closing it any other way drops the locks of the whole process.
+		if failed, ok := errors.AsType[*sqlite.Error](err); ok && failed.Code()&0xff == cannotOpen {
+			return fail("%s cannot be read. Give holdfast Full Disk Access under Privacy & Security in System Settings, and start it again.", m.database)
+		}
 		return fail("channels.imessage.database is not a Messages database that Holdfast can read: %v.", err)
 	}
 	return db, nil

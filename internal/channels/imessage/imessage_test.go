@@ -108,5 +108,9 @@ func TestAWrongDatabaseIsNamed(t *testing.T) {
 		_, err := channeltest.NewProbe(t, imessage.Kind, m.section(name)).Check(t.Context())
 		require.ErrorContains(t, err, "channels.imessage.database")
 	}
+	// Like a file that macOS withholds, a link to itself is there and cannot be opened.
+	require.NoError(t, os.Symlink("loop", m.path("loop")))
+	_, err := channeltest.NewProbe(t, imessage.Kind, m.section("loop")).Check(t.Context())
+	require.ErrorContains(t, err, "Full Disk Access")
 	require.NoFileExists(t, m.path("missing.db"))
 }
