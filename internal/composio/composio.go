@@ -9,8 +9,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"holdfast/internal/config"
@@ -136,12 +138,17 @@ func (c Client) do(ctx context.Context, method, path string, body, into any) err
 	if body != nil {
 		payload, _ = json.Marshal(body) // It holds strings and checked JSON.
 	}
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.BaseURL, "/")+"/api/v3"+path, bytes.NewReader(payload))
 	if err != nil {
 		return domain.Errorf(domain.Invalid, "composio.base_url: %v.", err)
 	}
 	request.Header = http.Header{"X-Api-Key": {key}, "Content-Type": {"application/json"}}
 	response, err := web.Do(request)
+	if err != nil && !connected.Load() {
+		return domain.Errorf(domain.Unavailable, "Composio could not be reached, so nothing was sent: %v.", errors.Unwrap(err))
+	}
 	if err != nil {
 		return errors.Join(domain.Errorf(domain.Unavailable, "Composio gave no answer: %v.", errors.Unwrap(err)), ErrNoAnswer)
 	}

@@ -90,7 +90,7 @@ func (h *Hub) Call(ctx context.Context, known Tool, version string, arguments js
 	if !errors.Is(err, errTimeout) || !live.answersPing(ctx) {
 		s.drop(live)
 	}
-	if errors.Is(err, mcp.ErrSessionMissing) || domain.CodeOf(err) == domain.Unauthorized {
+	if _, refused := errors.AsType[refusal](err); refused {
 		return nil, s.notRun(ctx, live.explain(err))
 	}
 	cause := domain.Errorf(domain.Unavailable, "The call to the MCP server %q failed: %s.", s.name, domain.MessageOf(live.explain(err)))

@@ -1,9 +1,12 @@
 package mcpclient
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -189,6 +192,60 @@ func TestARemoteServerThatHangsForgetsOrFails(t *testing.T) {
 	require.Len(t, hub.Servers(), 1)
 }
 
+func TestOnlyACallThatWasTurnedAwayCountsAsNotRun(t *testing.T) {
+	t.Parallel()
+	tools := serverWith(sayDone, "work")
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var sent struct {
+			Params struct{ Arguments struct{ Status int } }
+		}
+		body, _ := io.ReadAll(r.Body)
+		_ = json.Unmarshal(body, &sent)
+		switch status := sent.Params.Arguments.Status; {
+		case r.Method == http.MethodGet:
+			http.NotFound(w, r)
+		case status == http.StatusOK:
+			// The call is taken, its stream breaks, and the session is gone when the client comes back for the rest.
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, _ = io.WriteString(w, "id: 1\nretry: 1\ndata: \n\n")
+		case status != 0:
+			w.WriteHeader(status)
+		default:
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			tools.ServeHTTP(w, r)
+		}
+	})
+	hub := newHub(t, "mcp_servers: [{name: far, url: "+address+"}]\n")
+	for status, mayHaveRun := range map[int]bool{200: true, 502: true, 403: false, 404: false, 429: false} {
+		_, err := call(t, hub, "far__work", fmt.Sprintf(`{"status": %d}`, status))
+		require.Error(t, err, status)
+		require.Equal(t, mayHaveRun, errors.Is(err, ErrNoAnswer), "%d: %v", status, err)
+		require.Equal(t, !mayHaveRun, strings.HasPrefix(err.Error(), "Not run"), "%d: %v", status, err)
+	}
+}
+
+func TestASessionThatIsRefusedWithAnErrorIsReplaced(t *testing.T) {
+	t.Parallel()
+	tools := serverWith(sayDone, "work")
+	var last, forgotten atomic.Value
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		session := r.Header.Get("Mcp-Session-Id")
+		if last.Store(session); session != forgotten.Load() {
+			tools.ServeHTTP(w, r)
+			return
+		}
+		var sent struct{ ID any }
+		_ = json.NewDecoder(r.Body).Decode(&sent)
+		w.WriteHeader(http.StatusBadRequest)
+		_ = json.NewEncoder(w).Encode(map[string]any{"jsonrpc": "2.0", "id": sent.ID, "error": map[string]any{"code": -32000, "message": "Unknown session"}})
+	})
+	hub := newHub(t, "mcp_servers: [{name: far, url: "+address+"}]\n")
+	forgotten.Store(last.Load())
+	text, err := call(t, hub, "far__work", `{}`)
+	require.NoError(t, err)
+	require.Equal(t, "done", text)
+}
+
 func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
 	loop := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -201,6 +258,7 @@ func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 - {name: keyless, command: sh, env: {KEY: "vault:global/nothing"}}
 - {name: two__parts, command: sh}
 - {name: loops, url: "`+loop+`"}
+- {name: astray, url: "`+serve(t, http.NotFound)+`"}
 - {name: unused, command: no-such-program, enabled: false}
 `)
 	problems := map[string]string{}
@@ -210,10 +268,11 @@ func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 	for name, want := range map[string]string{
 		"missing": "not on the gateway's PATH", "crashes": "bad key [redacted]", "silent": "no answer within 1s",
 		"keyless": "holdfast vault set global/nothing", "two__parts": "name has up to 32", "loops": "redirects in a loop",
+		"astray": "check url",
 	} {
 		require.Contains(t, problems[name], want, name)
 	}
-	require.Len(t, problems, 6)
+	require.Len(t, problems, 7)
 }
 
 func TestOfferedNamesFitEveryProviderAndStayApart(t *testing.T) {

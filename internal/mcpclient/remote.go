@@ -65,19 +65,44 @@ func (s signer) RoundTrip(request *http.Request) (*http.Response, error) {
 		_ = response.Body.Close()
 		response, _, err = s.send(request, issued)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case response.StatusCode == http.StatusUnauthorized:
+	}
+	if request.Method == http.MethodGet && response.StatusCode >= http.StatusBadRequest {
+		// This asked for the rest of an answer. The library would give its refusal to the call, which the server has taken.
 		_ = response.Body.Close()
-		if s.entry.Token.IsSet() || len(s.entry.Headers) > 0 && issued == "" {
-			return nil, refusal{domain.Errorf(domain.Unauthorized, "it refused the token or headers in the config")}
-		}
-		return nil, s.signInNeeded()
-	case !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") || response.StatusCode >= http.StatusMultipleChoices:
+		response.StatusCode, response.Body = http.StatusGone, http.NoBody
+	}
+	if err := s.refusalIn(request, response, issued); err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") || response.StatusCode >= http.StatusMultipleChoices {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessageBytes)
 	}
 	return response, nil
+}
+
+// refusalIn ties a refusal to its own request. The library fails every open call with a lost session, also those that have run.
+func (s signer) refusalIn(request *http.Request, response *http.Response, issued string) error {
+	var cause string
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized && !s.entry.Token.IsSet() && (len(s.entry.Headers) == 0 || issued != ""):
+		return s.signInNeeded()
+	case status == http.StatusUnauthorized:
+		return refusal{domain.Errorf(domain.Unauthorized, "it refused the token or headers in the config")}
+	case status == http.StatusForbidden:
+		cause = "it answered 403, so its token or sign-in may lack a right"
+	case status == http.StatusTooManyRequests:
+		cause = "it answered 429, which asks for a pause"
+	case status == http.StatusNotFound && request.Header.Get("Mcp-Session-Id") != "":
+		cause = "it has forgotten the session"
+	case (status == http.StatusNotFound || status == http.StatusMethodNotAllowed) && !strings.Contains(response.Header.Get("Content-Type"), "json"):
+		cause = fmt.Sprintf("it answered %d; check url, which must speak streamable HTTP and not the older SSE", status)
+	default:
+		return nil
+	}
+	return refusal{domain.Errorf(domain.Unavailable, "%s", cause)}
 }
 
 func (s signer) signInNeeded() error {

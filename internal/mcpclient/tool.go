@@ -154,12 +154,13 @@ func objectSchema(given any) json.RawMessage {
 	return encoded
 }
 
-// refresh lists the tools and stores them. It drops a session that gives no answer.
+// refresh lists the tools and stores them. It drops a session that gives no answer. Over HTTP an error
+// is enough, since that is how some servers say that they have forgotten the session.
 func (s *server) refresh(ctx context.Context, live *session) error {
 	entry, store := s.settings(), s.hub.options.Store
 	listed, err := live.list(ctx, entry)
 	if err != nil {
-		if ctx.Err() == nil && answerIn(err) == nil {
+		if ctx.Err() == nil && (answerIn(err) == nil || live.process == nil) {
 			s.drop(live)
 		}
 		return live.explain(err)
