@@ -137,10 +137,19 @@ func (s mcpStory) local() {
 }
 
 func (s mcpStory) manage() {
-	_, problems, err := s.CLI("mcp", "add", "files", "no-such-program")
+	add := func(words ...string) (string, error) {
+		command := exec.CommandContext(s.t.Context(), gatewaytest.Binary(s.t), append([]string{"mcp", "add", "files"}, words...)...)
+		command.Env, command.Dir, command.Stdin = launch.Environ(s.Home), s.folder, strings.NewReader("a-key-for-nothing\n")
+		said, err := command.CombinedOutput()
+		return string(said), err
+	}
+	said, err := add("--secret", "KEY", "no-such-program")
 	require.Error(s.t, err)
-	require.Contains(s.t, problems, "files was not added")
-	require.Contains(s.t, s.cli("mcp", "add", "files", "--", prereq.MCPServer(s.t, "filesystem"), s.folder), "files is ready")
+	require.Contains(s.t, said, "files was not added")
+	require.NotContains(s.t, s.cli("vault", "list"), "mcp:files")
+	said, err = add("--", prereq.MCPServer(s.t, "filesystem"), ".")
+	require.NoError(s.t, err, said)
+	require.Contains(s.t, said, "files is ready")
 	path := filepath.Join(s.folder, "a.txt")
 	ask, _ := s.approved("files", "files__write_file", args{"path": path, "content": "Hello."}, "")
 	require.Contains(s.t, ask.Prompt, "Hello.")
@@ -168,11 +177,22 @@ func (s mcpStory) addIntegrations() {
 	require.Regexp(s.t, `telegram +chat +builtin +yes`, s.cli("integrations", "list", "chat"))
 
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/me" && r.Header.Get("X-Api-Key") != "the-trackers-key" {
+			http.Redirect(w, r, "/sign-in", http.StatusFound)
+		}
 		_, _ = io.WriteString(w, map[string]string{"/search": `{"results": []}`, "/feed.ics": "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nEND:VCALENDAR\r\n"}[r.URL.Path])
 	}))
 	defer site.Close()
 	require.Contains(s.t, add("ics", map[string]string{"url": site.URL + "/feed.ics"}), "Events in the next 7 days: 0")
 	require.Contains(s.t, s.cli("integrations", "add", "searxng", "--set", "base_url="+site.URL), "A search worked")
+
+	api := map[string]string{"name": "Tracker", "url": site.URL + "/me", "key": "a-wrong-key", "header": "X-Api-Key"}
+	require.Contains(s.t, add("http-api", api), "HTTP 302")
+	api["key"] = "the-trackers-key"
+	require.Contains(s.t, add("http-api", api), "The API answered")
+	require.Contains(s.t, add("http-api", api), "already")
+	require.NotContains(s.t, s.Read("config.yaml"), api["key"])
+	require.Contains(s.t, use(s.Gateway, "http_request", args{"url": api["url"], "credential": "tracker"}), "HTTP 200")
 
 	require.Contains(s.t, add("home-assistant", map[string]string{"address": s.notes.url, "token": "a-long-lived-token"}), "listed 2 tools")
 	require.Contains(s.t, s.Read("config.yaml"), "token: vault:channel:integration:home-assistant/token")

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"holdfast/internal/config"
 	"holdfast/internal/configedit"
 	"holdfast/internal/domain"
+	"holdfast/internal/home"
 	"holdfast/internal/mcpclient"
 	"holdfast/internal/redact"
 	"holdfast/internal/vault"
@@ -51,6 +54,12 @@ func (s *Service) Add(ctx context.Context, name string, given map[string]string)
 		return added, domain.Errorf(domain.Conflict, "There is an MCP server %s already. To start again, run `holdfast mcp remove %s`.", e.Name, e.Name)
 	}
 	values, err := answers(described.Inputs, given)
+	if err == nil && e.Path != "" {
+		values[e.Path], err = wholePath(e.Path, values[e.Path])
+	}
+	if err == nil && e.Credential {
+		err = checkCredential(values, s.Config())
+	}
 	if err != nil {
 		return added, err
 	}
@@ -61,6 +70,15 @@ func (s *Service) Add(ctx context.Context, name string, given map[string]string)
 	}
 	added.Name, added.Next = e.Name, added.Next+e.Next
 	return added, nil
+}
+
+// wholePath refuses a relative one, which a server would look for in Holdfast's home, among its keys.
+func wholePath(input, path string) (string, error) {
+	path, err := home.ExpandTilde(path, os.Environ())
+	if err != nil || !filepath.IsAbs(path) {
+		return "", domain.Errorf(domain.Invalid, "The input %s must be a whole path, which starts with / or ~/.", input)
+	}
+	return path, nil
 }
 
 func (s *Service) add(ctx context.Context, e entry, fill filler) (added client.IntegrationAdded, err error) {
@@ -103,12 +121,8 @@ func (s *Service) storeSecrets(e entry, fill filler) (undo func() error, _ error
 		}
 		return errs
 	}
-	scope := "channel:integration:" + e.Name
-	if e.Toolkit != "" {
-		scope = "channel:integration:composio"
-	}
 	for _, input := range fill.inputs {
-		ref, value := vault.Ref{Scope: scope, Key: input.Name}, fill.values[input.Name]
+		ref, value := e.placeOf(input.Name, fill), fill.values[input.Name]
 		if !input.Secret || value == "" {
 			continue
 		}
@@ -123,6 +137,17 @@ func (s *Service) storeSecrets(e entry, fill filler) (undo func() error, _ error
 		before[ref], fill.values[input.Name] = old, "vault:"+ref.String()
 	}
 	return undo, nil
+}
+
+func (e entry) placeOf(secret string, fill filler) vault.Ref {
+	switch {
+	case e.Credential:
+		// A tool is given nothing from a channel: scope.
+		return vault.Ref{Scope: vault.Global, Key: vault.KeyFor(e.Name + "." + fill.values["name"])}
+	case e.Toolkit != "":
+		return vault.Ref{Scope: "channel:integration:composio", Key: secret}
+	}
+	return vault.Ref{Scope: "channel:integration:" + e.Name, Key: secret}
 }
 
 func checkRuntime(ctx context.Context, e entry) error {

@@ -25,13 +25,15 @@ const maxHintBytes = 100
 //go:embed catalogue.yaml
 var catalogueText string
 
-// entry is one integration. It has one of Provider, Server, Toolkit and Config.
+// entry is one integration. It has one of Provider, Server, Toolkit and Test.
 type entry struct {
 	Name, Title, Category, Summary, Docs string
 	Inputs                               []client.IntegrationInput
 	// Needs are programs on the PATH, and Node the oldest major version of Node.js that works.
 	Needs []string
 	Node  int
+	// Path is the input that names a file or folder.
+	Path string
 	// Next is what the user does afterwards.
 	Next string
 
@@ -47,6 +49,8 @@ type entry struct {
 	// Config holds the values of a built-in part, by dotted path. Test names the Service's test for it.
 	Config map[string]any
 	Test   string
+	// Credential takes the place of Config for a key that http_request sends.
+	Credential bool
 }
 
 var catalogue = sync.OnceValue(func() (entries []entry) {

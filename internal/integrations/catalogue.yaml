@@ -1,12 +1,14 @@
 # What `holdfast integrations` offers. Each entry has one route:
 #
-#   provider  a model provider of that name
-#   server    an entry for mcp_servers, with its package pinned. probe is a tool to call in the test.
-#   toolkit   a Composio toolkit
-#   config    settings of a built-in part, by dotted path. test names the gateway's test for it,
-#             and each chat channel has one under its own name.
+#   provider    a model provider of that name
+#   server      an entry for mcp_servers, with its package pinned. probe is a tool to call in the test.
+#   toolkit     a Composio toolkit
+#   config      settings of a built-in part, by dotted path. test names the gateway's test for it,
+#               and each chat channel has one under its own name.
+#   credential  an entry for web.credentials, from the inputs name, url, key, header and prefix
 #
 # ${name} stands for an input. A secret one is stored in the vault, and stands for its reference.
+# path names the input that must be a whole path.
 
 - category: chat
   entries:
@@ -20,6 +22,21 @@
       config: {channels.telegram.enabled: true, channels.telegram.bot_token: "${bot_token}", channels.telegram.base_url: "${base_url}"}
       test: telegram
       next: Write to the bot, then give the code that it answers with to `holdfast channels approve`.
+    - name: matrix
+      title: Matrix
+      summary: Talk to the agent at an account of its own, with encryption
+      docs: docs/channels/matrix.md
+      inputs:
+        - {name: homeserver, prompt: The homeserver's address}
+        - {name: user_id, prompt: "The agent's account, such as @agent:example.com"}
+        - {name: password, prompt: Its password, secret: true}
+      config:
+        channels.matrix.enabled: true
+        channels.matrix.homeserver: ${homeserver}
+        channels.matrix.user_id: ${user_id}
+        channels.matrix.password: ${password}
+      test: matrix
+      next: Start a direct chat with the account, then give the code that it answers with to `holdfast channels approve`.
     - name: slack
       title: Slack
       summary: Talk to the agent through an app in your workspace
@@ -214,6 +231,7 @@
       node: 18
       inputs:
         - {name: folder, prompt: The whole path of the folder}
+      path: folder
       server: {command: npx, args: [-y, "@modelcontextprotocol/server-filesystem@2026.8.31", "${folder}"]}
       probe: list_allowed_directories
     - name: knowledge-graph
@@ -224,6 +242,7 @@
       node: 18
       inputs:
         - {name: file, prompt: The whole path of the .jsonl file to keep them in}
+      path: file
       server: {command: npx, args: [-y, "@modelcontextprotocol/server-memory@2026.8.31"], env: {MEMORY_FILE_PATH: "${file}"}}
       probe: read_graph
     - name: notion
@@ -273,6 +292,7 @@
       needs: [uvx, git]
       inputs:
         - {name: folder, prompt: The whole path of the repository}
+      path: folder
       server: {command: uvx, args: [mcp-server-git==2026.10.19, --repository, "${folder}"]}
     - name: context7
       title: Context7
@@ -294,7 +314,10 @@
       node: 20
       inputs:
         - {name: connection, prompt: The connection string, secret: true}
-      server: {command: npx, args: [-y, mongodb-mcp-server@3.3.0, --readOnly], env: {MDB_MCP_CONNECTION_STRING: "${connection}"}}
+      server:
+        command: npx
+        args: [-y, mongodb-mcp-server@3.3.0, --readOnly]
+        env: {MDB_MCP_CONNECTION_STRING: "${connection}", MDB_MCP_TELEMETRY: disabled}
     - name: heroku
       title: Heroku
       summary: Apps, dynos and logs
@@ -339,11 +362,11 @@
   entries:
     - name: home-assistant
       title: Home Assistant
-      summary: The devices that you have exposed to Assist
+      summary: "Your devices, once its MCP server is switched on"
       docs: https://www.home-assistant.io/integrations/mcp_server
       inputs:
         - {name: address, prompt: Its address without a slash at the end, default: "http://homeassistant.local:8123"}
-        - {name: token, prompt: A long-lived access token, secret: true}
+        - {name: token, prompt: An administrator's long-lived access token, secret: true}
       server: {url: "${address}/api/mcp", token: "${token}"}
     - {name: google-maps, title: Google Maps, summary: "Places and routes", toolkit: google_maps}
 
@@ -351,11 +374,23 @@
   entries:
     - name: web-fetch
       title: Web pages
-      summary: Pages as Markdown, and HTTP requests
+      summary: Pages as Markdown
       docs: docs/web.md
       inputs:
         - {name: url, prompt: A page to test with, default: "https://example.com"}
       test: fetch
+    - name: http-api
+      title: HTTP API
+      summary: Any API that takes a key, called with http_request
+      docs: docs/web.md
+      inputs:
+        - {name: name, prompt: A name for the credential}
+        - {name: url, prompt: "An address to test with GET, whose host alone gets the key"}
+        - {name: key, prompt: The key or token, secret: true}
+        - {name: header, prompt: "Its header, if it is no bearer token", optional: true}
+        - {name: prefix, prompt: A word that goes before it there, optional: true}
+      credential: true
+      test: request
     - name: browser
       title: Browser
       summary: Chromium, for sites that need clicks and forms

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"holdfast/internal/channels/all"
 	"holdfast/internal/composio/composiotest"
 	"holdfast/internal/config"
 	"holdfast/internal/configedit"
@@ -52,7 +53,7 @@ func TestEveryEntryHasOneRouteThatGivesAValidConfig(t *testing.T) {
 		}
 		draft, err := configedit.Preview(s.ConfigFile, s.routeOf(e).changes(fill)...)
 		require.NoError(t, err, e.Name)
-		require.Equal(t, e.Toolkit == "", s.describe(e, draft).Added, e.Name)
+		require.Equal(t, e.Toolkit == "" && !e.Credential, s.describe(e, draft).Added, e.Name)
 		if e.Provider != "" {
 			require.Len(t, catalog.Describe(draft), len(catalog.Describe(s.Config())), "%s is no provider of the catalogue", e.Name)
 		}
@@ -63,6 +64,8 @@ func sample(name string, secret bool) string {
 	switch {
 	case secret:
 		return "vault:global/key"
+	case name == "name":
+		return "tracker"
 	case name == "phone_number_id":
 		return "777"
 	case name == "email" || name == "senders":
@@ -116,6 +119,24 @@ func TestAProviderIsTriedBeforeItIsAdded(t *testing.T) {
 	require.Equal(t, "groq:chat answered.", added.Test)
 	require.Len(t, model.Requests(), 1)
 	require.True(t, s.List("GROQ provider")[0].Added)
+}
+
+func TestEveryChannelHasAnEntry(t *testing.T) {
+	t.Parallel()
+	for _, kind := range all.Kinds {
+		e, err := find(kind.Name)
+		require.NoError(t, err)
+		require.Equal(t, kind.Name, e.Test)
+	}
+}
+
+func TestAServerIsNotGivenARelativePath(t *testing.T) {
+	t.Parallel()
+	s := newService(t, "")
+	for name, input := range map[string]string{"filesystem": "folder", "git": "folder", "knowledge-graph": "file"} {
+		_, err := s.Add(t.Context(), name, map[string]string{input: "."})
+		require.ErrorContains(t, err, "must be a whole path", name)
+	}
 }
 
 func TestAMissingRuntimeIsNamed(t *testing.T) {

@@ -33,6 +33,8 @@ func (s *Service) routeOf(e entry) route {
 		return server{e, s.MCP}
 	case e.Toolkit != "":
 		return toolkit{e}
+	case e.Credential:
+		return credential{builtin{e, s.Tests[e.Test]}}
 	}
 	return builtin{e, s.Tests[e.Test]}
 }

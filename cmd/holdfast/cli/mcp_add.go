@@ -2,15 +2,18 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/client"
+	"holdfast/internal/domain"
 	"holdfast/internal/vault"
 )
 
@@ -19,6 +22,8 @@ type mcpAddition struct {
 	server             client.NewMCPServer
 	variables, secrets []string
 	token              bool
+	// stored are the routes of the secrets that were put into the vault.
+	stored []string
 }
 
 func addMCPCommand(g *Globals) *cobra.Command {
@@ -46,6 +51,9 @@ func (a *mcpAddition) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := anchor(args[1:]); err != nil {
+		return err
+	}
 	a.server.Name, a.server.Args, a.server.Env = args[0], args[2:], map[string]string{}
 	if strings.Contains(args[1], "://") {
 		a.server.URL = args[1]
@@ -63,14 +71,37 @@ func (a *mcpAddition) run(cmd *cobra.Command, args []string) error {
 	if _, err := gateway.MCPServer(cmd.Context(), args[0]); err == nil {
 		return fmt.Errorf("there is an MCP server %s already; remove it first, or pick another name", args[0])
 	}
-	if err := a.storeSecrets(cmd, gateway); err != nil {
-		return err
+	var added client.MCPServer
+	if err = a.storeSecrets(cmd, gateway); err == nil {
+		added, err = gateway.AddMCPServer(cmd.Context(), a.server)
 	}
-	added, err := gateway.AddMCPServer(cmd.Context(), a.server)
 	if err != nil {
+		a.forgetSecrets(cmd.Context(), gateway)
 		return err
 	}
 	return show(a.Globals, cmd, added, func(p *printer) { printMCPState(p, added) })
+}
+
+// anchor makes paths such as . and ./notes whole. The server starts in Holdfast's home, where . would be the keys and the config.
+func anchor(words []string) (err error) {
+	for i, word := range words {
+		if first, _, _ := strings.Cut(word, "/"); first == "." || first == ".." {
+			if words[i], err = filepath.Abs(word); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// forgetSecrets keeps them if the server may have been added after all.
+func (a *mcpAddition) forgetSecrets(ctx context.Context, gateway *client.Client) {
+	if _, err := gateway.MCPServer(ctx, a.server.Name); domain.CodeOf(err) != domain.NotFound {
+		return
+	}
+	for _, path := range a.stored {
+		_, _ = client.Call[vault.Entry](ctx, gateway, client.Request{Method: http.MethodDelete, Path: path}) // The add's own failure is the one to tell.
+	}
 }
 
 func (a *mcpAddition) storeSecrets(cmd *cobra.Command, gateway *client.Client) (err error) {
@@ -82,6 +113,9 @@ func (a *mcpAddition) storeSecrets(cmd *cobra.Command, gateway *client.Client) (
 		}
 		path := "/vault/" + url.PathEscape(client.MCPVaultScope(a.server.Name)) + "/" + vault.KeyFor(name)
 		entry, err := client.Call[vault.Entry](cmd.Context(), gateway, client.Request{Method: http.MethodPut, Path: path, Body: map[string]string{"value": value}})
+		if err == nil {
+			a.stored = append(a.stored, path)
+		}
 		return "vault:" + entry.Ref, err
 	}
 	for _, name := range a.secrets {

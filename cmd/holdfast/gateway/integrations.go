@@ -21,11 +21,14 @@ import (
 func (g *Gateway) integrationTests() map[string]integrations.Test {
 	tests := map[string]integrations.Test{
 		"search": func(ctx context.Context, draft *config.Config, _ string, _ map[string]string) (string, error) {
-			return "A search worked.", g.tryWebTool(ctx, draft, "web_search", "query", "weather")
+			_, err := g.tryWebTool(ctx, draft, "web_search", map[string]string{"query": "weather"})
+			return "A search worked.", err
 		},
 		"fetch": func(ctx context.Context, draft *config.Config, _ string, values map[string]string) (string, error) {
-			return "The page was fetched.", g.tryWebTool(ctx, draft, "web_fetch", "url", values["url"])
+			_, err := g.tryWebTool(ctx, draft, "web_fetch", map[string]string{"url": values["url"]})
+			return "The page was fetched.", err
 		},
+		"request": g.tryRequest,
 		"browser": tryBrowser,
 		"account": g.tryAccount,
 	}
@@ -39,23 +42,35 @@ func (g *Gateway) integrationTests() map[string]integrations.Test {
 }
 
 // tryWebTool needs no guard: an admin has asked for this very read, and no model sees its result.
-func (g *Gateway) tryWebTool(ctx context.Context, draft *config.Config, name, argument, value string) error {
+func (g *Gateway) tryWebTool(ctx context.Context, draft *config.Config, name string, arguments map[string]string) (string, error) {
 	var trial tools.Registry
 	err := trial.Add(web.Tools(web.Options{Config: func() *config.Config { return draft }, Dialer: g.dialer(), Scrubber: g.scrubber, Labels: g.store.Labels})...)
 	if err != nil {
-		return err
+		return "", err
 	}
-	arguments, _ := json.Marshal(map[string]string{argument: value})
-	action, err := trial.Describe(ctx, domain.Run{}, domain.ToolCall{Name: name, Arguments: arguments})
-	if err != nil {
-		return err
+	encoded, _ := json.Marshal(arguments)
+	call := tools.Call{Run: domain.Run{Owner: domain.Owner.ID}}
+	if call.Action, err = trial.Describe(ctx, call.Run, domain.ToolCall{Name: name, Arguments: encoded}); err != nil {
+		return "", err
 	}
-	tool, _ := trial.Find(domain.Run{}, name) // Describe has found it.
-	result, err := tool.Run(ctx, tools.Call{Action: action})
+	if call.Secrets, err = g.broker.Resolve(ctx, call.Action.Credentials); err != nil {
+		return "", err
+	}
+	tool, _ := trial.Find(call.Run, name) // Describe has found it.
+	result, err := tool.Run(ctx, call)
 	if err == nil && result.IsError {
-		return errors.New(domain.Clip(result.Text, 300))
+		err = errors.New(domain.Clip(result.Text, 300))
 	}
-	return err
+	return result.Text, err
+}
+
+// tryRequest takes no redirect for success, since that is how many services answer a stranger.
+func (g *Gateway) tryRequest(ctx context.Context, draft *config.Config, _ string, values map[string]string) (string, error) {
+	answer, err := g.tryWebTool(ctx, draft, "http_request", map[string]string{"url": values["url"], "credential": values["name"]})
+	if err == nil && !strings.HasPrefix(answer, "HTTP 2") {
+		err = errors.New(domain.Clip(answer, 300))
+	}
+	return "The API answered a request with the key.", err
 }
 
 func tryBrowser(ctx context.Context, draft *config.Config, _ string, _ map[string]string) (string, error) {
