@@ -192,7 +192,8 @@ func (s mcpStory) addIntegrations() {
 	require.Contains(s.t, add("http-api", api), "The API answered")
 	require.Contains(s.t, add("http-api", api), "already")
 	require.NotContains(s.t, s.Read("config.yaml"), api["key"])
-	require.Contains(s.t, use(s.Gateway, "http_request", args{"url": api["url"], "credential": "tracker"}), "HTTP 200")
+	_, reply := s.approved("api", "http_request", args{"url": api["url"], "credential": "tracker"}, "")
+	require.Contains(s.t, reply, "HTTP 200")
 
 	require.Contains(s.t, add("home-assistant", map[string]string{"address": s.notes.url, "token": "a-long-lived-token"}), "listed 2 tools")
 	require.Contains(s.t, s.Read("config.yaml"), "token: vault:channel:integration:home-assistant/token")
