@@ -3,14 +3,13 @@ package integrations
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"holdfast/internal/client"
 	"holdfast/internal/config"
 	"holdfast/internal/configedit"
 	"holdfast/internal/dialer/hosts"
 	"holdfast/internal/domain"
+	"holdfast/internal/vault"
 )
 
 // credential is a key for http_request. It is added once for each API, so it never counts as added.
@@ -20,10 +19,12 @@ func (credential) describe(described *client.Integration, _ *config.Config) {
 	described.Route, described.Via = "builtin", "web.credentials"
 }
 
-// checkCredential refuses a name that is taken, since the new key would go to the old entry's hosts.
+// checkCredential refuses a name that the vault would spell like another's, since the new key would go to the old entry's hosts.
 func checkCredential(values map[string]string, settings *config.Config) error {
-	if slices.ContainsFunc(settings.Web.Credentials, func(known config.WebCredential) bool { return strings.EqualFold(known.Name, values["name"]) }) {
-		return domain.Errorf(domain.Conflict, "There is a credential %s already. Pick another name, or take it out of web.credentials in the config.", values["name"])
+	for _, known := range settings.Web.Credentials {
+		if vault.KeyFor(known.Name) == vault.KeyFor(values["name"]) {
+			return domain.Errorf(domain.Conflict, "There is a credential %s already. Pick another name, or take it out of web.credentials in the config.", known.Name)
+		}
 	}
 	_, _, err := hosts.ParseURL(values["url"])
 	return err

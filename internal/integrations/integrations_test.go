@@ -139,6 +139,15 @@ func TestAServerIsNotGivenARelativePath(t *testing.T) {
 	}
 }
 
+func TestAKeyNeverReplacesAnotherCredentials(t *testing.T) {
+	t.Parallel()
+	s := newService(t, "web: {credentials: [{name: a.b, vault_path: global/http-api.a.b, hosts: [one.example]}]}\n")
+	for _, name := range []string{"A.B", "a+b"} {
+		_, err := s.Add(t.Context(), "http-api", map[string]string{"name": name, "url": "https://other.example", "key": "the-other-key"})
+		require.ErrorContains(t, err, "a.b already", name)
+	}
+}
+
 func TestAMissingRuntimeIsNamed(t *testing.T) {
 	t.Parallel()
 	require.ErrorContains(t, checkRuntime(t.Context(), entry{Needs: []string{"sh", "no-such-program"}}), "needs the program no-such-program")
