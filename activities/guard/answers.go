@@ -82,7 +82,7 @@ func (s *session) sortAnswers(answered []domain.Approval, action domain.Action) 
 
 func fitsStep(step domain.PlanStep, action domain.Action, arguments map[string]json.RawMessage) bool {
 	if step.Problem != "" || step.Tool != action.Tool || step.SkillHash != action.SkillHash || step.Definition != action.Definition ||
-		step.Path != "" && step.Path != action.Path {
+		step.Object != action.Object || step.Path != "" && step.Path != action.Path {
 		return false
 	}
 	for name, pinned := range step.Pinned {

@@ -63,7 +63,7 @@ func (s *session) foreseeStep(ctx context.Context, step *foreseen) error {
 	if err != nil {
 		return err
 	}
-	step.Definition = action.Definition
+	step.Definition, step.Object = action.Definition, action.Object
 	if step.SkillHash = action.SkillHash; !strings.Contains(action.Path, leftOpen) && !slices.Contains(step.Open, "path") {
 		step.Path = action.Path
 	}

@@ -1,9 +1,14 @@
 package guard_test
 
 import (
+	"context"
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"holdfast/activities/tools"
+	"holdfast/internal/domain"
 )
 
 func step(tool string, arguments args) args { return args{"tool": tool, "arguments": arguments} }
@@ -21,6 +26,32 @@ func TestTheQ4StoryTakesOnePromptWithAPlan(t *testing.T) {
 	turn.skill("finance", "sh run.sh").runs()
 	turn.skill("mail", "sh run.sh a@example.com").runs()
 	turn.skill("mail", "sh run.sh a@example.com").asks("no-exfil-after-sensitive", "no-exfil-after-skill-read")
+}
+
+// presser acts on whatever is there at the time, as a browser's click does.
+type presser struct {
+	fetcher
+	object *string
+}
+
+func (presser) Spec() domain.ToolSpec { return tools.SpecFor[struct{}]("press", "Press the button.") }
+
+func (p presser) Describe(context.Context, domain.Run, json.RawMessage) (domain.Action, error) {
+	return domain.Action{Summary: "Press " + *p.object, Operation: domain.WriteExternal, Settled: true, Object: *p.object}, nil
+}
+
+func TestAStepIsForTheObjectThatItShowed(t *testing.T) {
+	w, button := newWorld(t), "Cancel"
+	require.NoError(t, w.tools.Add(recorded{presser{object: &button}, w}))
+	turn := w.turn("main", untrusted)
+	turn.plan(step("press", args{})).approve("")
+	button = "Buy"
+	asked := turn.call("press", args{}).asks("no-write-after-web")
+	button = "Sell"
+	require.Contains(t, asked.approve("").question().Prompt, "Press Sell")
+	asked.deny("")
+	button = "Cancel"
+	turn.call("press", args{}).runs()
 }
 
 func TestOnlyTheChosenStepsRun(t *testing.T) {

@@ -75,6 +75,8 @@ type Action struct {
 	Credentials []CredentialRef `json:"credentials,omitempty"`
 	// Definition is set for a tool that someone else defines: its name there, then @ and a hash of its definition if that is known.
 	Definition string `json:"definition,omitempty"`
+	// Object is what the arguments only point at, such as the page and control behind a number.
+	Object string `json:"object,omitempty"`
 	// Labels are those that the tool knows its result will carry.
 	Labels []Label `json:"labels,omitempty"`
 }
@@ -90,7 +92,7 @@ func (a Action) GuardedAs() []string {
 // Hash covers everything that an approval of the action binds.
 func (a Action) Hash() string {
 	bound, _ := json.Marshal([]any{a.Tool, string(a.Arguments), a.Path, a.PriorHash, a.SkillHash, a.Network, strings.Join(a.Hosts, " "), a.Credentials})
-	sum := sha256.Sum256(append(bound, a.Definition...))
+	sum := sha256.Sum256(append(bound, a.Definition+a.Object...))
 	return hex.EncodeToString(sum[:])
 }
 

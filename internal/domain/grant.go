@@ -100,8 +100,9 @@ type PlanStep struct {
 	Open   []string                   `json:"open,omitempty"`
 	// Vague is true when an argument that the tool requires is open.
 	Vague bool `json:"vague,omitempty"`
-	// Definition, Path and SkillHash are bound where they are set.
+	// Definition, Object, Path and SkillHash are bound where they are set.
 	Definition string `json:"definition,omitempty"`
+	Object     string `json:"object,omitempty"`
 	Path       string `json:"path,omitempty"`
 	SkillHash  string `json:"skill_hash,omitempty"`
 	// Findings are those that the step is expected to meet. An approved step lifts these asks and no others.

@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"holdfast/activities/tools"
@@ -62,6 +63,7 @@ func (a actor) Describe(_ context.Context, run domain.Run, arguments json.RawMes
 	}
 	action := web.Reaching(target, domain.WriteExternal, "")
 	action.Summary = fmt.Sprintf("On %s, %s the %s", domain.Clip(view.URL, 200), verb, control)
+	action.Object = view.URL + " " + control
 	return action, err
 }
 
@@ -76,7 +78,7 @@ func (a actor) Run(ctx context.Context, call tools.Call) (tools.Result, error) {
 	}
 	view, sent, err := a.pool.Act(ctx, call.Run.ConversationID, input)
 	if err != nil && sent {
-		return tools.Result{}, tools.ErrOutcomeUnknown
+		return tools.Result{}, errors.Join(tools.ErrOutcomeUnknown, err)
 	}
 	return a.show(view, 0), err
 }
