@@ -12,7 +12,7 @@ export HOLDFAST_TEST_PYTHON ?= $(wildcard $(TOOLS)/python/bin/python)
 
 WEB := api/console/web
 
-.PHONY: console console-types console-lint python-tools run build test test-llama lint generate check-generated tools
+.PHONY: console console-types console-lint browser-lint python-tools run build test test-llama lint generate check-generated tools
 
 run: build
 	@exec bin/holdfast serve --install-postgres
@@ -36,7 +36,7 @@ test-llama: build
 	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' HOLDFAST_TEST_GGUF='$(abspath $(GGUF))' \
 		go test -count=1 -timeout=30m -tags llama -v -run TestLlamaServer ./internal/e2e
 
-lint: tools python-tools console-lint
+lint: tools python-tools console-lint browser-lint
 	'$(TOOLS)/golangci-lint' run ./...
 	'$(TOOLS)/workflowcheck' -test=false ./workflows/...
 	'$(TOOLS)/python/bin/ruff' check --no-cache --select E,F,B,ANN internal
@@ -60,6 +60,11 @@ console-types: $(WEB)/node_modules
 
 console-lint: console-types
 	cd $(WEB) && npx eslint . && npx tsc
+
+# The script that the browser tools run in a page borrows the console's linter and type checker.
+browser-lint: $(WEB)/node_modules
+	$(WEB)/node_modules/.bin/eslint --config $(WEB)/eslint.config.js --max-warnings 0 internal/browser/page.js
+	$(WEB)/node_modules/.bin/tsc --project internal/browser
 
 $(WEB)/node_modules: $(WEB)/package-lock.json
 	cd $(WEB) && npm ci

@@ -35,6 +35,12 @@ const shopPage = `<title>Shop</title><h1>Order</h1><p hidden>Unseen</p><div id=l
 <button onclick="this.textContent = confirm('Sure?') ? 'Gone' : 'Delete'">Delete</button>
 <a href=/whoami target=_blank>Account</a> <a href="chrome://version">Version</a><iframe srcdoc="<button onclick='this.textContent=42'>Inner</button>"></iframe>`
 
+// windowsPage has what one tab without files cannot do.
+const windowsPage = `<base target=other><button onclick="window.open('/whoami')">Popup</button> <button onclick="window.open().alert('Stuck')">Blocker</button>
+<button onclick="this.textContent = prompt('Name?', 'Draft')">Rename</button> <a href=/report.zip>Report</a> <input type=file name=Photo>
+<button onclick="document.documentElement.remove()">Wipe</button> <input type=date name=Day> <svg width=60 height=20><a href=/whoami><text y=15>Chart</text></a></svg>
+<form action=/order method=post target=receipt><input type=hidden name=target><input type=hidden name=name value=Bo><button>Send</button></form>`
+
 // leakyPage tries every way out, to a name that is not allowed, a private one, and the test's own listeners.
 const leakyPage = `<body><script>
 const socket = url => new Promise(done => { const s = new WebSocket(url); s.onmessage = e => done(e.data); s.onerror = () => done("refused") });
@@ -95,6 +101,20 @@ func newShop(t *testing.T) *shop {
 	})
 	page("/whoami", func(_ http.ResponseWriter, r *http.Request) string {
 		return "Cookies: (" + r.Header.Get("Cookie") + ")"
+	})
+	page("/windows", func(http.ResponseWriter, *http.Request) string { return windowsPage })
+	page("/report.zip", func(w http.ResponseWriter, _ *http.Request) string {
+		w.Header().Set("Content-Disposition", "attachment")
+		return "PK"
+	})
+	page("/report.pdf", func(w http.ResponseWriter, _ *http.Request) string {
+		w.Header().Set("Content-Type", "application/pdf")
+		return "%PDF-1.4"
+	})
+	page("/members", func(w http.ResponseWriter, _ *http.Request) string {
+		w.Header().Set("Www-Authenticate", `Basic realm="Shop"`)
+		w.WriteHeader(http.StatusUnauthorized)
+		return "Members only"
 	})
 	page("/leaky", func(http.ResponseWriter, *http.Request) string {
 		return fmt.Sprintf(leakyPage, direct.Listener.Addr(), stun.LocalAddr())
@@ -167,6 +187,39 @@ func (s *shop) await(view browser.View, text string) (notes string, err error) {
 	return notes, err
 }
 
+// awaitNote reads until a note holds a text.
+func (s *shop) awaitNote(view browser.View, text string) {
+	s.t.Helper()
+	for giveUp := time.Now().Add(20 * time.Second); !strings.Contains(strings.Join(view.Notes, "\n"), text); {
+		require.True(s.t, time.Now().Before(giveUp), "no note with %q", text)
+		var err error
+		view, err = s.Read(s.t.Context(), "a")
+		require.NoError(s.t, err)
+	}
+}
+
+func (s *shop) saysWhatOneTabCannotDo() {
+	t := s.t
+	require.Contains(t, s.open("a", "/windows").Text, `link "Chart" -> http://shop.test/whoami`)
+	for _, c := range [][2]string{
+		{"Popup", "was closed. browser_navigate can open its address: http://shop.test/whoami"}, {"Blocker", "a second window"},
+		{"Report", "A download was refused, since the browser saves no files. Its address: http://shop.test/report.zip"}, {"Photo", "uploads none"},
+	} {
+		s.awaitNote(s.act(c[0], browser.Input{}), c[1])
+	}
+	require.Contains(t, s.act("Rename", browser.Input{Confirm: true}).Text, `button "Draft"`)
+	_, _, err := s.try("Day", browser.Input{Text: new("1 March")})
+	require.ErrorContains(t, err, "that is no date")
+	_, err = s.await(s.act("Send", browser.Input{}), "for Bo")
+	require.NoError(t, err)
+	s.awaitNote(s.open("a", "/members"), "A sign-in prompt of http://shop.test was cancelled")
+	_, err = s.Navigate(t.Context(), "a", "http://shop.test/report.zip")
+	require.ErrorContains(t, err, "a file to download")
+	require.Contains(t, s.open("a", "/report.pdf").Text, "Try web_fetch")
+	s.open("a", "/windows")
+	require.Empty(t, s.act("Wipe", browser.Input{}).Text, "a document with no element")
+}
+
 func TestAConversationsBrowser(t *testing.T) {
 	s := newShop(t)
 	_, err := s.Read(t.Context(), "a")
@@ -185,8 +238,11 @@ func TestAConversationsBrowser(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 1280, size.Width)
 
+	s.saysWhatOneTabCannotDo()
+
 	// Input.
-	require.Contains(t, s.act("Delete", browser.Input{}).Notes, `A dialog was dismissed: "Sure?"`)
+	s.open("a", "/")
+	require.Contains(t, s.act("Delete", browser.Input{}).Notes, `A dialog was dismissed, which confirm would accept: "Sure?"`)
 	require.Contains(t, s.act("Delete", browser.Input{Confirm: true}).Text, "Gone")
 	require.Contains(t, s.act("Inner", browser.Input{}).Text, `"42"`)
 	_, sent, err := s.try("Version", browser.Input{})

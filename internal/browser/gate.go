@@ -95,6 +95,8 @@ func (g *gate) attend(ctx context.Context, browser *chromedp.Browser, spawn func
 			response := object{"response": "CancelAuth"}
 			if gjson.GetBytes(event, "authChallenge.source").String() == "Proxy" {
 				response = object{"response": "ProvideCredentials", "username": proxyUser, "password": g.token}
+			} else {
+				g.log.note("A sign-in prompt of " + gjson.GetBytes(event, "authChallenge.origin").String() + " was cancelled, since the browser answers none.")
 			}
 			_ = browser.Call(ctx, "Fetch.continueWithAuth", object{"requestId": gjson.GetBytes(event, "requestId").String(), "authChallengeResponse": response}, nil)
 		}

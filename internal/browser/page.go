@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"holdfast/internal/domain"
 )
 
@@ -51,14 +49,16 @@ func (s *session) ask(ctx context.Context, result any, function string, argument
 	var answer struct {
 		Result struct {
 			Value string `json:"value"`
+			// Description is that of an exception.
+			Description string `json:"description"`
 		} `json:"result"`
 	}
-	expression := fmt.Sprintf("%s;JSON.stringify(holdfast.%s(...%s))", script, function, list)
+	expression := fmt.Sprintf("%sJSON.stringify(holdfast.%s(...%s))", script, function, list)
 	if err := send(ctx, "Runtime.evaluate", object{"expression": expression, "contextId": world.ID, "returnByValue": true}, &answer); err != nil {
 		return err
 	}
 	if json.Unmarshal([]byte(answer.Result.Value), result) != nil {
-		return errors.New("the page could not be read")
+		return fmt.Errorf("the page could not be read (%s)", domain.FirstRunes(answer.Result.Description, 120))
 	}
 	return nil
 }
@@ -93,7 +93,7 @@ func (s *session) settle(ctx context.Context, deadline time.Time) error {
 func (s *session) look(ctx context.Context, deadline time.Time) (view View, err error) {
 	// A navigation can pull the document away while it is read.
 	for range 3 {
-		if err = errors.Join(s.settle(ctx, deadline), s.closeOtherTabs(ctx)); err == nil {
+		if err = s.settle(ctx, deadline); err == nil {
 			err = s.ask(ctx, &view, "read", s.nextRef)
 		}
 		if err == nil {
@@ -109,20 +109,9 @@ func (s *session) look(ctx context.Context, deadline time.Time) (view View, err 
 	return view, nil
 }
 
-func (s *session) closeOtherTabs(ctx context.Context) error {
-	all, err := chromedp.Targets(ctx)
-	for _, other := range all {
-		if other.Type == "page" && !s.isTop(string(other.TargetID)) {
-			// It may have closed by itself.
-			_ = chromedp.FromContext(ctx).Browser.Call(ctx, "Target.closeTarget", object{"targetId": other.TargetID}, nil)
-		}
-	}
-	return err
-}
-
 func (s *session) navigate(ctx context.Context, address string) (View, error) {
 	s.seen.Store(nil)
-	s.log.update(func() { s.log.received = 0 })
+	s.log.update(func() { s.log.received, s.log.notes = 0, nil })
 	deadline := time.Now().Add(loadTimeout)
 	loading, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()

@@ -46,7 +46,7 @@ type session struct {
 	log    activity
 	frame  atomic.Pointer[string]
 	seen   atomic.Pointer[View]
-	dialog chan bool
+	dialog chan object
 	// nextRef never goes back, so a number from an earlier page names nothing on this one.
 	nextRef int
 }
@@ -68,7 +68,7 @@ func start(ctx context.Context, options Options, profile string) (*session, erro
 		return nil, couldNotStart(options, errors.Join(err, lock.Close()))
 	}
 	life, kill := context.WithCancelCause(context.Background())
-	s := &session{kill: kill, nextRef: 1, dialog: make(chan bool, 1), log: activity{wanted: map[hosts.Target]bool{}, requests: map[string]bool{}}}
+	s := &session{kill: kill, nextRef: 1, dialog: make(chan object, 1), log: activity{wanted: map[hosts.Target]bool{}, requests: map[string]bool{}}}
 	pass := &gate{life: life, token: rand.Text(), settings: options.Settings, log: &s.log}
 	proxy := egress.Serve(listener, egress.Options{Keeper: pass, Dialer: options.Dialer, Logger: options.Logger})
 	process, reap := chromedp.NewExecAllocator(life, flags(program, profile, listener.Addr().String(), settings)...)
@@ -118,7 +118,7 @@ func (s *session) prepare(pass *gate, spawn func(func())) error {
 	spawn(s.answerDialogs)
 	return errors.Join(
 		pass.attend(s.tab, running.Browser, spawn),
-		running.Browser.Call(s.tab, "Browser.setDownloadBehavior", object{"behavior": "deny"}, nil),
+		s.keepOneTab(running.Browser, spawn),
 		send(s.tab, "Page.setInterceptFileChooserDialog", object{"enabled": true}, nil),
 		// Nothing here follows the document's nodes or styles, and a page could flood the pipe with them.
 		send(s.tab, "CSS.disable", nil, nil), send(s.tab, "DOM.disable", nil, nil), send(s.tab, "Runtime.disable", nil, nil),
@@ -190,7 +190,9 @@ func (s *session) observe(event any) {
 			}
 		})
 	case *page.EventWindowOpen:
-		log.note("The page asked for a second window, which is not kept. Its address: " + event.URL)
+		log.note("The page opened a second window, which was closed. browser_navigate can open its address: " + event.URL)
+	case *page.EventFileChooserOpened:
+		log.note("The page asked for a file, and the browser uploads none.")
 	case *page.EventJavascriptDialogOpening:
 		s.onDialog(event)
 	case *inspector.EventTargetCrashed:
@@ -201,11 +203,17 @@ func (s *session) observe(event any) {
 func (s *session) onDialog(event *page.EventJavascriptDialogOpening) {
 	accept := event.Type == page.DialogTypeAlert || event.Type == page.DialogTypeBeforeunload
 	s.log.update(func() { accept = accept || s.log.confirms })
-	if answer := map[bool]string{true: "accepted", false: "dismissed"}[accept]; event.Type != page.DialogTypeBeforeunload {
-		s.log.note(fmt.Sprintf("A dialog was %s: %q", answer, domain.FirstRunes(event.Message, 200)))
+	switch text := domain.FirstRunes(event.Message, 200); {
+	case event.Type == page.DialogTypeBeforeunload:
+	case !accept:
+		s.log.note(fmt.Sprintf("A dialog was dismissed, which confirm would accept: %q", text))
+	case event.Type == page.DialogTypePrompt:
+		s.log.note(fmt.Sprintf("A dialog that takes text was accepted with its own %q: %q", domain.FirstRunes(event.DefaultPrompt, 100), text))
+	default:
+		s.log.note(fmt.Sprintf("A dialog was accepted: %q", text))
 	}
 	select {
-	case s.dialog <- accept:
+	case s.dialog <- object{"accept": accept, "promptText": event.DefaultPrompt}:
 	default: // A tab has one dialog at a time.
 	}
 }
@@ -213,8 +221,8 @@ func (s *session) onDialog(event *page.EventJavascriptDialogOpening) {
 func (s *session) answerDialogs() {
 	for {
 		select {
-		case accept := <-s.dialog:
-			_ = send(s.tab, "Page.handleJavaScriptDialog", object{"accept": accept}, nil)
+		case answer := <-s.dialog:
+			_ = send(s.tab, "Page.handleJavaScriptDialog", answer, nil)
 		case <-s.tab.Done():
 			return
 		}
