@@ -3,6 +3,8 @@ package dialer
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"net/http"
 	"net/netip"
@@ -31,10 +33,11 @@ type Dialer struct {
 	// OwnPorts are refused at every address of this machine, whatever is allowed.
 	OwnPorts []int
 
-	// Lookup, Connect and Interfaces replace the system's, if set.
+	// Lookup, Connect, Interfaces and Roots replace the system's, if set.
 	Lookup     func(ctx context.Context, host string) ([]netip.Addr, error)
 	Connect    func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 	Interfaces func() ([]net.Addr, error)
+	Roots      *x509.CertPool
 }
 
 // PublicOnly returns the same dialer without the owner's exceptions.
@@ -157,6 +160,7 @@ func (d Dialer) Client() *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
 			DialContext: d.DialContext, ForceAttemptHTTP2: true, TLSHandshakeTimeout: connectTimeout, MaxResponseHeaderBytes: maxHeaderBytes,
+			TLSClientConfig: &tls.Config{RootCAs: d.Roots, MinVersion: tls.VersionTLS12},
 			// A kept connection would outlive an exception that the owner takes back.
 			DisableKeepAlives: true,
 		},

@@ -25,7 +25,7 @@ func Decode(body []byte, contentType string) string {
 			name = "utf-8"
 		}
 		encoding, _ = charset.Lookup(name)
-		if stated := declaration.FindSubmatch(body[:min(len(body), declarationWithin)]); stated != nil && !strings.Contains(contentType, "json") {
+		if stated := declaration.FindSubmatch(body[:min(len(body), declarationWithin)]); stated != nil && mayDeclare(contentType) {
 			// Text in which the declaration can be read is not UTF-16, whatever it says.
 			if declared, name := charset.Lookup(string(stated[1])); declared != nil && !strings.HasPrefix(name, "utf-16") {
 				encoding = declared
@@ -35,6 +35,12 @@ func Decode(body []byte, contentType string) string {
 	// The decoders replace what they cannot read, and so never fail.
 	text, _ := encoding.NewDecoder().Bytes(body)
 	return strings.TrimPrefix(string(text), "\uFEFF")
+}
+
+// mayDeclare is false for plain text and the like, which can only be quoting a declaration.
+func mayDeclare(contentType string) bool {
+	kind, _, _ := strings.Cut(strings.ToLower(contentType), ";")
+	return kind == "" || kind == "application/octet-stream" || strings.Contains(kind, "html") || strings.Contains(kind, "xml")
 }
 
 func isBroken(r rune) bool { return r == utf8.RuneError }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -134,7 +135,7 @@ func (r requester) Run(ctx context.Context, call tools.Call) (tools.Result, erro
 	case err != nil && !connected.Load():
 		return tools.Result{}, domain.Errorf(domain.CodeOf(err), "%s Nothing was sent.", domain.MessageOf(err))
 	case err != nil && !isSafe(in.Method):
-		return tools.Result{}, tools.ErrOutcomeUnknown
+		return tools.Result{}, errors.Join(tools.ErrOutcomeUnknown, err)
 	case err != nil:
 		return tools.Result{}, err
 	}

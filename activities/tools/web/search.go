@@ -22,8 +22,9 @@ import (
 const (
 	defaultResults = 5
 	maxResults     = 20
-	// maxQueryRunes is the limit of both Brave and Tavily.
+	// The limits of a query are Brave's.
 	maxQueryRunes   = 400
+	maxQueryWords   = 50
 	maxSnippetRunes = 600
 )
 
@@ -31,8 +32,8 @@ const (
 type engine struct {
 	baseURL string
 	request func(ctx context.Context, baseURL, key, query string, count int) (*http.Request, error)
-	// results and snippet are paths in the answer.
-	results, snippet string
+	// results, snippet and reason are paths in the answer.
+	results, snippet, reason string
 	// refused says what to do about a 401 or 403.
 	refused string
 }
@@ -40,9 +41,9 @@ type engine struct {
 const checkKey = "Check web.search.api_key."
 
 var engines = map[string]engine{
-	"brave":   {"https://api.search.brave.com", askBrave, "web.results", "description", checkKey},
-	"tavily":  {"https://api.tavily.com", askTavily, "results", "content", checkKey},
-	"searxng": {"", askSearXNG, "results", "content", "Its settings.yml must list json under search.formats."},
+	"brave":   {"https://api.search.brave.com", askBrave, "web.results", "description", "error.detail", checkKey},
+	"tavily":  {"https://api.tavily.com", askTavily, "results", "content", "detail.error", checkKey},
+	"searxng": {"", askSearXNG, "results", "content", "error", "Its settings.yml must list json under search.formats."},
 }
 
 func askBrave(ctx context.Context, baseURL, key, query string, count int) (*http.Request, error) {
@@ -88,8 +89,8 @@ func (s searcher) Describe(_ context.Context, _ domain.Run, arguments json.RawMe
 	if err != nil {
 		return domain.Action{}, err
 	}
-	if strings.TrimSpace(in.Query) == "" || utf8.RuneCountInString(in.Query) > maxQueryRunes {
-		return domain.Action{}, domain.Errorf(domain.Invalid, "A query has 1 to %d characters.", maxQueryRunes)
+	if words := len(strings.Fields(in.Query)); words == 0 || words > maxQueryWords || utf8.RuneCountInString(in.Query) > maxQueryRunes {
+		return domain.Action{}, domain.Errorf(domain.Invalid, "A query has 1 to %d words, and at most %d characters.", maxQueryWords, maxQueryRunes)
 	}
 	settings := s.Config().Web.Search
 	_, target, err := hosts.ParseURL(cmp.Or(settings.BaseURL, engines[settings.Provider].baseURL))
@@ -138,14 +139,17 @@ func (e engine) failure(got answer) error {
 		advice = "That was not JSON. Check web.search.base_url."
 	case status == http.StatusOK:
 		return nil
-	// Brave answers a bad key with 422.
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusUnprocessableEntity:
+	// Brave answers a bad key with 422, as it does a bad query.
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || gjson.GetBytes(got.body, "error.code").String() == "SUBSCRIPTION_TOKEN_INVALID":
 		advice = e.refused
 	// Tavily has 432 and 433 for a plan that is used up.
-	case status == http.StatusTooManyRequests || status == 432 || status == 433:
+	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired || status == 432 || status == 433:
 		advice = "Its rate limit or quota has been reached."
 	case status/100 == 3:
 		advice = "Redirects are not followed: put the final address in web.search.base_url."
+	}
+	if reason := gjson.GetBytes(got.body, e.reason); reason.Type == gjson.String {
+		advice = strings.TrimSpace(fmt.Sprintf("It says %q. %s", domain.Clip(reason.Str, 300), advice))
 	}
 	return domain.Errorf(domain.Unavailable, "%s", strings.TrimSpace("The search service answered "+got.status()+". "+advice))
 }

@@ -41,6 +41,7 @@ func newFixture(t *testing.T, timeout time.Duration) *fixture {
 	f := &fixture{t: t, mux: http.NewServeMux(), run: domain.Run{Owner: domain.Owner.ID, Author: domain.Owner.ID}}
 	f.settings.Web.Credentials = []config.WebCredential{
 		{Name: "shop", VaultPath: "global/shop", Hosts: []string{"shop.test:8080", "shop.test"}},
+		{Name: "secure", VaultPath: "global/shop", Hosts: []string{dialertest.SecureHost}},
 		{Name: "basic", VaultPath: "global/shop", Hosts: []string{"shop.test:8080"}, Username: "ada"},
 	}
 	require.NoError(t, f.registry.Add(web.Tools(web.Options{
@@ -102,6 +103,9 @@ func TestFetch(t *testing.T) {
 	require.Contains(t, f.fetch("http://site.test/long"), "Read on with offset 32760.")
 	require.Contains(t, f.call("web_fetch", args{"url": "http://site.test/long", "offset": 32760}), "The end.")
 
+	f.serve("/notes", "text/plain", `Café: <meta charset="shift_jis">`)
+	require.Contains(t, f.fetch("http://site.test/notes"), "Café")
+
 	f.serve("/logo.gif", "text/plain", "GIF89a\x00\x01")
 	_, result, _ = f.try("web_fetch", args{"url": "http://site.test/logo.gif"})
 	require.Equal(t, domain.MediaGIF, result.Media[0].Type)
@@ -118,7 +122,7 @@ func TestFetch(t *testing.T) {
 		"http://site.test/inward":     "network.allow_private",
 		"http://site.test/file":       "cannot be followed",
 		"http://site.test/away":       "URL: http://other.test/page",
-		"https://site.test/page":      "speaks plain HTTP",
+		"https://site.test:80/page":   "speaks plain HTTP",
 		"file:///notes.txt":           "starts with http://",
 		"http://ada:pw@site.test/":    "must not hold a user name",
 		"http://intranet.test/page":   "network.allow_private",
@@ -128,6 +132,23 @@ func TestFetch(t *testing.T) {
 	}
 	f.labels = []domain.Label{{Kind: domain.Sensitive}}
 	require.Contains(t, f.fetch("http://site.test/away"), "takes a call of its own: http://other.test/page")
+}
+
+func TestHTTPS(t *testing.T) {
+	f := newFixture(t, 0)
+	const site = "https://" + dialertest.SecureHost
+	var arrived atomic.Int32
+	f.mux.HandleFunc("/who", func(w http.ResponseWriter, r *http.Request) {
+		arrived.Add(1)
+		_, _ = fmt.Fprintf(w, "%s %s for %s, signed: %t", r.Proto, r.Method, r.TLS.ServerName, r.Header.Get("Authorization") == "Bearer "+secret)
+	})
+	f.redirect("/old", site+"/who")
+	require.Contains(t, f.fetch("https://impostor.test/who"), "certificate is not valid")
+	require.Contains(t, f.call("http_request", args{"method": "POST", "url": "https://shop.test/who", "credential": "shop"}), "not trusted by this machine. Nothing was sent.")
+	require.Zero(t, arrived.Load())
+
+	require.Equal(t, "URL: "+site+"/who\n\nHTTP/2.0 GET for example.com, signed: false", f.fetch("http://site.test/old"))
+	require.Contains(t, f.call("http_request", args{"method": "POST", "url": site + "/who", "credential": "secure"}), "HTTP/2.0 POST for example.com, signed: true")
 }
 
 func TestHugeBodiesAreCut(t *testing.T) {
@@ -209,10 +230,13 @@ func TestAnUnsafeRequestIsSentOnce(t *testing.T) {
 		panic(http.ErrAbortHandler)
 	})
 	tool, _ := f.registry.Find(f.run, "http_request")
-	post, _, err := f.try("http_request", args{"method": "post", "url": "http://shop.test/drop", "body": "{}", "headers": args{"Idempotency-Key": "a"}})
-	require.ErrorIs(t, err, tools.ErrOutcomeUnknown)
-	require.EqualValues(t, 1, arrived.Load())
-	require.Equal(t, tools.OnceOnly, tool.(tools.Varying).RetryOf(post))
+	for i, site := range []string{"http://shop.test", "https://" + dialertest.SecureHost} {
+		post, _, err := f.try("http_request", args{"method": "post", "url": site + "/drop", "body": "{}", "headers": args{"Idempotency-Key": "a"}})
+		require.ErrorIs(t, err, tools.ErrOutcomeUnknown)
+		require.Contains(t, domain.MessageOf(err), "failed before it answered")
+		require.EqualValues(t, i+1, arrived.Load())
+		require.Equal(t, tools.OnceOnly, tool.(tools.Varying).RetryOf(post))
+	}
 	get, _, _ := f.try("http_request", args{"url": "http://shop.test/"})
 	require.Equal(t, tools.Repeatable, tool.(tools.Varying).RetryOf(get))
 	require.Contains(t, f.call("http_request", args{"method": "POST", "url": "http://intranet.test/"}), "Nothing was sent.")
@@ -222,26 +246,28 @@ func TestSearch(t *testing.T) {
 	f := newFixture(t, 0)
 	require.Contains(t, f.call("web_search", args{"query": "tea"}), "Unknown tool")
 	const query = "tea & cake"
-	fake := func(pattern string, refusal int, accepts func(*http.Request) bool, body string) {
+	fake := func(pattern string, status int, refusal string, accepts func(*http.Request) bool, body string) {
 		f.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if !accepts(r) {
-				w.WriteHeader(refusal)
+				http.Error(w, refusal, status)
+				return
 			}
 			_, _ = io.WriteString(w, body)
 		})
 	}
-	fake("GET brave.test/res/v1/web/search", 422, func(r *http.Request) bool {
+	fake("GET brave.test/res/v1/web/search", 422, `{"error": {"code": "SUBSCRIPTION_TOKEN_INVALID", "detail": "No such token"}}`, func(r *http.Request) bool {
 		return r.Header.Get("X-Subscription-Token") == secret && r.FormValue("q") == query && r.FormValue("count") == "1"
 	}, `{"type": "search", "web": {"results": [{"title": "Tea", "url": "https://tea.test/", "description": "It&#x27;s hot"}]}}`)
-	fake("POST tavily.test/search", 401, func(r *http.Request) bool {
+	fake("POST tavily.test/search", 401, `{"detail": {"error": "No such key"}}`, func(r *http.Request) bool {
 		var asked args
 		return json.NewDecoder(r.Body).Decode(&asked) == nil && r.Header.Get("Authorization") == "Bearer "+secret && asked["query"] == query && asked["max_results"] == 1.0
 	}, `{"query": "tea", "results": [{"title": "Tea", "url": "https://tea.test/", "content": "It's\nhot", "score": 0.9}], "response_time": 1.1}`)
-	fake("GET searxng.test/search", 403, func(r *http.Request) bool { return r.FormValue("format") == "json" && r.FormValue("q") == query },
+	fake("GET searxng.test/search", 403, "<h1>Forbidden</h1>", func(r *http.Request) bool { return r.FormValue("format") == "json" && r.FormValue("q") == query },
 		`{"results": [{"title": "Tea", "url": "https://tea.test/", "content": "It's hot"}, {"title": "More", "url": "https://b.test/"}], "unresponsive_engines": []}`)
-	for provider, advice := range map[string]string{"brave": "web.search.api_key", "tavily": "web.search.api_key", "searxng": "search.formats"} {
+	for provider, advice := range map[string]string{"brave": `"No such token". Check web.search.api_key`, "tavily": `"No such key". Check web.search.api_key`, "searxng": "search.formats"} {
 		f.settings.Web.Search = config.WebSearch{Provider: provider, BaseURL: "http://" + provider + ".test/", APIKey: config.NewSecret(secret)}
 		require.Equal(t, "1. Tea\nhttps://tea.test/\nIt's hot", f.call("web_search", args{"query": query, "count": 1}))
 		require.Contains(t, f.call("web_search", args{"query": "refused"}), advice)
 	}
+	require.Contains(t, f.call("web_search", args{"query": strings.Repeat("a ", 51)}), "1 to 50 words")
 }
