@@ -2,7 +2,9 @@ package db
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"time"
 
 	"holdfast/db/dbgen"
 	"holdfast/internal/domain"
@@ -25,6 +27,22 @@ func (r Reader) Effect(ctx context.Context, ref domain.CallRef) (domain.Effect, 
 func (r Reader) Effects(ctx context.Context, run domain.RunID, outcome domain.Outcome) ([]domain.Effect, error) {
 	rows, err := r.q.EffectListByOutcome(ctx, run, outcome)
 	return mapped(rows, effectOf), err
+}
+
+// CallsMentioning returns those of who's newest calls since a time that hold a word, in any letter case. A call counts from its claim.
+func (r Reader) CallsMentioning(ctx context.Context, who domain.Principal, word string, since time.Time, among int) ([]domain.ToolCall, error) {
+	rows, err := r.q.EffectListClaimsMentioning(ctx, dbgen.EffectListClaimsMentioningParams{Owner: who.ID, Since: since, Among: among, Word: domain.CleanText(word)})
+	if err != nil {
+		return nil, fmt.Errorf("search the recent calls: %w", err)
+	}
+	var calls []domain.ToolCall
+	for _, row := range rows {
+		var claim domain.EffectStep
+		if err := json.Unmarshal(row, &claim); err == nil && claim.ToolCall != nil {
+			calls = append(calls, *claim.ToolCall)
+		}
+	}
+	return calls, nil
 }
 
 // ClaimEffect reports whether this attempt is the first to claim the effect.

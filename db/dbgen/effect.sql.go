@@ -117,3 +117,45 @@ func (q *Queries) EffectListByOutcome(ctx context.Context, runID domain.RunID, o
 	}
 	return items, nil
 }
+
+const effectListClaimsMentioning = `-- name: EffectListClaimsMentioning :many
+SELECT c.data FROM (
+    SELECT e.id, e.run_id FROM effect e WHERE e.owner = $1 AND e.claimed_at > $2 ORDER BY e.claimed_at DESC LIMIT $3::int
+) recent
+JOIN step s ON s.run_id = recent.run_id AND s.type = 'effect.claimed' AND s.key = recent.id AND s.key <> ''
+JOIN step_content c ON c.run_id = s.run_id AND c.seq = s.seq
+WHERE strpos(lower(c.data::text), lower($4::text)) > 0
+`
+
+type EffectListClaimsMentioningParams struct {
+	Owner string
+	Since time.Time
+	Among int
+	Word  string
+}
+
+// Only the newest claims are searched, so the cost does not grow with a busy day.
+func (q *Queries) EffectListClaimsMentioning(ctx context.Context, arg EffectListClaimsMentioningParams) ([][]byte, error) {
+	rows, err := q.db.Query(ctx, effectListClaimsMentioning,
+		arg.Owner,
+		arg.Since,
+		arg.Among,
+		arg.Word,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var data []byte
+		if err := rows.Scan(&data); err != nil {
+			return nil, err
+		}
+		items = append(items, data)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

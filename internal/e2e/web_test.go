@@ -93,20 +93,23 @@ webhooks:
       instructions: Answer with one comment.
       conversation: "{{repository.full_name}}-{{issue.number}}"
       filter:
-        include: [{events: [issues.opened, issue_comment.created]}]
-        exclude: [{fields: {sender.login: triage-agent}}]`, host),
+        include: [{events: [issues.opened, issue_comment.created]}]`, host),
 	})
 	_, err := vault.Vault{Home: gw.Home, KeyStore: vault.InFile}.Set(vault.Ref{Scope: vault.Global, Key: "github-token"}, gitHubToken)
 	require.NoError(t, err)
 	gw.Start()
-	deliver := func(id, event, action, sender string, number int, title string) domain.RunID {
-		body, _ := json.Marshal(args{"action": action, "issue": args{"number": number, "title": title}, "repository": args{"full_name": "ada/shop"}, "sender": args{"login": sender}})
+	deliver := func(id string, number int, title, comment string) domain.RunID {
+		event, payload := "issues", args{"action": "opened", "issue": args{"number": number, "title": title}, "repository": args{"full_name": "Ada/Shop"}}
+		if comment != "" {
+			event, payload["action"], payload["comment"] = "issue_comment", "created", args{"body": comment}
+		}
+		body, _ := json.Marshal(payload)
 		run, err := postEvent(t.Context(), http.DefaultClient, gw.URL+"/webhooks/github", hookSecret, id, event, string(body))
 		require.NoError(t, err)
 		return run
 	}
 
-	run := deliver("1", "issues", "opened", "bob", 7, "It crashes")
+	run := deliver("1", 7, "It crashes", "")
 	ask := gw.WaitForApproval(run)
 	for _, shown := range []string{comment, "POST " + server.URL + "/repos/ada/shop/issues/7/comments", "application/vnd.github+json", "global/github-token"} {
 		require.Contains(t, ask.Prompt, shown)
@@ -115,20 +118,21 @@ webhooks:
 	require.Empty(t, github.posted())
 	gw.Approve(ask.ID)
 	require.Contains(t, gw.Reply(run), "HTTP 201 Created")
-	require.Equal(t, run, deliver("1", "issues", "opened", "bob", 7, "It crashes"), "a redelivery")
-	require.Empty(t, deliver("2", "issue_comment", "created", "triage-agent", 7, "It crashes"), "the echo")
+	require.Equal(t, run, deliver("1", 7, "It crashes", ""), "a redelivery")
+	require.Empty(t, deliver("2", 7, "It crashes", comment), "the echo")
 	require.Equal(t, []string{comment}, github.posted())
 
 	// Somebody else's comment does start a run, and a denial posts nothing.
-	run = deliver("3", "issue_comment", "created", "bob", 7, "It crashes")
+	run = deliver("3", 7, "It crashes", "Version 2.")
 	_, err = gw.Client.Decide(t.Context(), gw.WaitForApproval(run).ID, client.Decision{Decision: client.Deny})
 	require.NoError(t, err)
 	gw.Reply(run)
 
 	// A crash between GitHub's taking a comment and its answer.
-	run = deliver("4", "issues", "opened", "bob", 8, "Second issue")
+	run = deliver("4", 8, "Second issue", "")
 	gw.Approve(gw.WaitForApproval(run).ID)
 	gw.Eventually("the second comment arrives", func() bool { return len(github.posted()) == 2 })
+	require.Empty(t, deliver("5", 8, "Second issue", comment), "an echo that comes before the answer")
 	gw.Restart()
 	require.Contains(t, gw.Reply(run), "Outcome unknown")
 	require.Len(t, github.posted(), 2)

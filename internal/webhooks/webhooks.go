@@ -77,6 +77,10 @@ func (s *Service) Receive(ctx context.Context, name string, read func() (Request
 		if filtered = e.filteredBy(source.Filter); filtered != "" {
 			return intake.Receipt{}, nil
 		}
+		if echoes, err := s.echoes(ctx, e); echoes || err != nil {
+			filtered = echoReason
+			return intake.Receipt{}, err
+		}
 		if err := s.charge(source.WebhookSource); err != nil {
 			return intake.Receipt{}, err
 		}
