@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -53,6 +54,12 @@ func (s *server) setAccount(ctx context.Context, _ domain.Principal, in *setAcco
 	body.DisallowUnknownFields()
 	if err := body.Decode(&wanted); err != nil {
 		return client.Account{}, domain.Errorf(domain.Invalid, "The body must be JSON with the keys of an account: %s.", domain.Clip(err.Error(), 200))
+	}
+	// Otherwise the mail would go to whoever is given that name one day.
+	if user := strings.ToLower(strings.TrimSpace(wanted.User)); user != "" {
+		if _, err := s.Store.User(ctx, user); err != nil {
+			return client.Account{}, err
+		}
 	}
 	account, err := s.Accounts.Set(ctx, in.Name, wanted)
 	if err != nil {

@@ -155,9 +155,7 @@ func (a Account) Send(ctx context.Context, message mail.Composed) error {
 func (a Account) Calendars() map[string]func(context.Context, calendar.Window) (calendar.Agenda, error) {
 	readers := map[string]func(context.Context, calendar.Window) (calendar.Agenda, error){}
 	if a.CalDAV != "" {
-		readers["caldav"] = func(ctx context.Context, window calendar.Window) (calendar.Agenda, error) {
-			return a.events(ctx, calendar.Source{URL: a.CalDAV, CalDAV: true, Authorization: a.authorization, Fix: a.fix()}, window)
-		}
+		readers["caldav"] = a.calDAVEvents
 	}
 	if a.ICS.IsSet() {
 		readers["ics"] = func(ctx context.Context, window calendar.Window) (calendar.Agenda, error) {
@@ -169,6 +167,20 @@ func (a Account) Calendars() map[string]func(context.Context, calendar.Window) (
 		}
 	}
 	return readers
+}
+
+// calDAVEvents tries a second token, since a provider can withdraw one before its time.
+func (a Account) calDAVEvents(ctx context.Context, window calendar.Window) (calendar.Agenda, error) {
+	var secret string
+	source := calendar.Source{URL: a.CalDAV, CalDAV: true, Fix: a.fix(), Authorization: func(ctx context.Context) (_ string, err error) {
+		secret, err = a.secret(ctx, secret)
+		return a.authorization(secret), err
+	}}
+	agenda, err := a.events(ctx, source, window)
+	if a.OAuth != nil && secret != "" && domain.CodeOf(err) == domain.Unauthorized {
+		return a.events(ctx, source, window)
+	}
+	return agenda, err
 }
 
 func (a Account) events(ctx context.Context, source calendar.Source, window calendar.Window) (calendar.Agenda, error) {
@@ -196,15 +208,14 @@ func (a Account) events(ctx context.Context, source calendar.Source, window cale
 	return source.Events(ctx, window)
 }
 
-func (a Account) authorization(ctx context.Context) (string, error) {
-	secret, err := a.secret(ctx, "")
+func (a Account) authorization(secret string) string {
 	switch {
-	case err != nil || secret == "":
-		return "", err
+	case secret == "":
+		return ""
 	case a.OAuth != nil:
-		return "Bearer " + secret, nil
+		return "Bearer " + secret
 	}
-	return "Basic " + base64.StdEncoding.EncodeToString([]byte(a.Username+":"+secret)), nil
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(a.Username+":"+secret))
 }
 
 func (a Account) secret(ctx context.Context, refused string) (string, error) {

@@ -2,6 +2,8 @@ package accounts_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/internal/accounts"
+	"holdfast/internal/client"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
@@ -40,11 +43,12 @@ func TestAnAccountIsOnlyItsUsers(t *testing.T) {
 func TestAnAccountsServers(t *testing.T) {
 	t.Parallel()
 	for keys, want := range map[string]string{
-		"address: Ada@iCloud.com, password: x":                        "imaps://imap.mail.me.com smtp://smtp.mail.me.com:587 https://caldav.icloud.com/",
-		"address: a@example.org, provider: Gmail, password: x":        "imaps://imap.gmail.com smtps://smtp.gmail.com",
-		"address: a@fastmail.com, password: x, smtp: None":            "imaps://imap.fastmail.com  https://caldav.fastmail.com/",
-		"address: a@gmail.com, password: x, imap: 'Own.example:143'":  "imap://own.example:143",
-		"address: a@outlook.com, oauth: {client_id: x}, smtp: 'none'": "imaps://outlook.office365.com",
+		"address: Ada@iCloud.com, password: x":                       "imaps://imap.mail.me.com smtp://smtp.mail.me.com:587 https://caldav.icloud.com/",
+		"address: a@example.org, provider: Gmail, password: x":       "imaps://imap.gmail.com smtps://smtp.gmail.com",
+		"address: a@fastmail.com, password: x, smtp: None":           "imaps://imap.fastmail.com  https://caldav.fastmail.com/",
+		"address: a@gmail.com, password: x, imap: 'Own.example:143'": "imap://own.example:143",
+		"address: a@outlook.com, oauth: {client_id: x}":              "imaps://outlook.office365.com smtp://smtp-mail.outlook.com:587",
+		"address: a@b.org, provider: outlook, oauth: {client_id: x}": "imaps://outlook.office365.com smtp://smtp.office365.com:587",
 	} {
 		service, err := load(t, "accounts: {a: {"+keys+"}}")
 		require.NoError(t, err, keys)
@@ -57,6 +61,7 @@ func TestAnAccountsServers(t *testing.T) {
 		"accounts: {a: {address: a@example.org, password: x, imap: 'https://h'}}":       "imaps://HOST:PORT",
 		"accounts: {a: {address: a@example.org, imap: h, oauth: {client_id: x}}}":       "accounts.a.oauth.token_url",
 		"accounts: {'a:b': {ics: 'https://h/a.ics'}}":                                   "a name of its own",
+		"accounts: {a: {address: a@hotmail.com, password: x}}":                          "not taken by Outlook",
 		"channels: {email: {account: gone}}":                                            "channels.email.account",
 		"channels: {email: {address: a@gmail.com, password: x, allowed_users: ['@x']}}": "a bare mail address",
 	} {
@@ -65,11 +70,45 @@ func TestAnAccountsServers(t *testing.T) {
 	}
 }
 
+func TestARefusedReplacementLeavesTheAccountAsItWas(t *testing.T) {
+	t.Parallel()
+	service, err := load(t, "credentials: {vault: {key_store: file}}\naccounts: {Home: {enabled: false}}\n")
+	require.NoError(t, err)
+	service.Config = func() *config.Config {
+		settings, err := config.Load(service.Source)
+		require.NoError(t, err)
+		return settings
+	}
+	set := func(server, password string) error {
+		_, err := service.Set(t.Context(), "home", client.NewAccount{Address: "a@example.org", IMAP: server, Password: password})
+		return err
+	}
+	require.NoError(t, set("old.example", "the-old-password"))
+	require.ErrorContains(t, set("https://new.example", "new"), "imaps://HOST:PORT")
+	require.ErrorContains(t, set("new.example", " "), "the password is blank")
+	key := service.Source.Home.State("vault.key")
+	require.NoError(t, os.Rename(key, key+".away"))
+	require.ErrorContains(t, set("new.example", "new"), "Nothing was changed")
+	require.NoError(t, os.Rename(key+".away", key))
+
+	account := service.All()[0]
+	password, err := account.Password.Resolve()
+	require.NoError(t, err)
+	require.Equal(t, "imaps://old.example the-old-password", account.IMAP+" "+password)
+}
+
 func TestSigningInWithACode(t *testing.T) {
 	t.Parallel()
 	provider := oauthtest.New(t)
-	service, err := load(t, fmt.Sprintf("credentials: {vault: {key_store: file}}\naccounts: {a: {address: a@example.org, imap: 127.0.0.1, oauth: {client_id: holdfast, device_url: %q, token_url: %q}}}",
-		provider.Client().DeviceURL, provider.Client().TokenURL))
+	calendars := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !provider.Accepts(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")) {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		_, _ = fmt.Fprint(w, "<multistatus><response><href>/</href><propstat><prop><resourcetype><calendar/></resourcetype></prop></propstat></response></multistatus>")
+	}))
+	defer calendars.Close()
+	service, err := load(t, fmt.Sprintf("credentials: {vault: {key_store: file}}\naccounts: {a: {address: a@example.org, caldav: %q, oauth: {client_id: holdfast, device_url: %q, token_url: %q}}}",
+		calendars.URL, provider.Client().DeviceURL, provider.Client().TokenURL))
 	require.NoError(t, err)
 	require.Contains(t, service.Problems(t.Context())[0].Message, "holdfast accounts login a")
 	account := service.All()[0]
@@ -80,4 +119,8 @@ func TestSigningInWithACode(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, done)
 	require.Empty(t, service.Problems(t.Context()))
+
+	provider.Expire()
+	require.Equal(t, []client.AccountCheck{{Service: "caldav", OK: true, Detail: "Events in the next 7 days: 0."}}, account.Test(t.Context()).Checks)
+	require.Equal(t, 1, provider.Refreshes(), "a token that was withdrawn early is replaced")
 }

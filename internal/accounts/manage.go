@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/mail"
 	"holdfast/internal/oauth"
+	"holdfast/internal/vault"
 )
 
 const (
@@ -73,11 +74,14 @@ func (s *Service) Set(ctx context.Context, name string, wanted client.NewAccount
 	var section map[string]any
 	encoded, _ := json.Marshal(wanted)
 	_ = json.Unmarshal(encoded, &section)
-	// The config goes first, so that a refused one leaves the old secrets as they were.
-	if err := s.save(name, section); err != nil {
+	if err := s.checkReplacement(name, section, secrets); err != nil {
 		return Account{}, err
 	}
+	// In this order, an old password is never sent to a new server.
 	if err := s.forget(ctx, name); err != nil {
+		return Account{}, err
+	}
+	if err := s.save(name, section); err != nil {
 		return Account{}, err
 	}
 	for key, value := range secrets {
@@ -88,8 +92,29 @@ func (s *Service) Set(ctx context.Context, name string, wanted client.NewAccount
 	return s.Get(name)
 }
 
+// checkReplacement refuses what could not be stored whole, while the old account is still as it was.
+func (s *Service) checkReplacement(name string, section map[string]any, secrets map[string]string) error {
+	if _, err := configedit.Preview(s.Source, changeOf(name, section)); err != nil {
+		return domain.Errorf(domain.Invalid, "the config was not changed: %v", err)
+	}
+	for key, value := range secrets {
+		if strings.TrimSpace(value) == "" || len(value) > vault.MaxValueBytes {
+			return domain.Errorf(domain.Invalid, "Nothing was changed: the %s is blank, or over %d KiB.", key, vault.MaxValueBytes>>10)
+		}
+	}
+	status, err := s.vault().Status()
+	if err == nil && status.Problem != "" {
+		return domain.Errorf(domain.Conflict, "Nothing was changed: %s", status.Problem)
+	}
+	return err
+}
+
+func changeOf(name string, section map[string]any) configedit.Change {
+	return configedit.Change{Path: []string{"accounts", name}, Value: section}
+}
+
 func (s *Service) save(name string, section map[string]any) error {
-	if _, err := configedit.Set(s.Source, configedit.Change{Path: []string{"accounts", name}, Value: section}); err != nil {
+	if _, err := configedit.Set(s.Source, changeOf(name, section)); err != nil {
 		return domain.Errorf(domain.Invalid, "%v", err)
 	}
 	return nil

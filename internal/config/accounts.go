@@ -90,6 +90,8 @@ func (a *Account) check(c checker) {
 		c.fail("address", "is required for sending mail")
 	case a.Password.IsSet() && a.OAuth != nil:
 		c.fail("password", "cannot be used together with oauth; keep one")
+	case a.Provider == "outlook" && a.Password.IsSet():
+		c.fail("password", "is not taken by Outlook; set oauth.client_id instead (--client-id)")
 	case a.IMAP != "" && !signsIn:
 		c.fail("password", "is required, unless oauth is set")
 	case signsIn && a.Username == "":

@@ -11,7 +11,9 @@ import (
 type mailProvider struct {
 	domains            []string
 	imap, smtp, caldav string
-	oauth              AccountOAuth
+	// personalSMTP, if set, is for addresses in its own domains, and smtp for those of its business customers.
+	personalSMTP string
+	oauth        AccountOAuth
 	// filesSent is true if its SMTP server puts a copy in the folder for sent mail.
 	filesSent bool
 }
@@ -23,11 +25,12 @@ var mailProviders = map[string]mailProvider{
 		domains: []string{"gmail.com", "googlemail.com"}, imap: "imap.gmail.com", smtp: "smtp.gmail.com", filesSent: true,
 		oauth: AccountOAuth{
 			AuthURL: "https://accounts.google.com/o/oauth2/v2/auth?access_type=offline&prompt=consent", TokenURL: "https://oauth2.googleapis.com/token",
-			Scopes: []string{"https://mail.google.com/", "https://www.googleapis.com/auth/calendar"},
+			Scopes: []string{"https://mail.google.com/", "https://www.googleapis.com/auth/calendar.readonly"},
 		},
 	},
 	"outlook": {
-		domains: []string{"outlook.com", "hotmail.com", "live.com"}, imap: "outlook.office365.com", smtp: "smtp.office365.com:587", filesSent: true,
+		domains: []string{"outlook.com", "hotmail.com", "live.com"}, imap: "outlook.office365.com", filesSent: true,
+		smtp: "smtp.office365.com:587", personalSMTP: "smtp-mail.outlook.com:587",
 		oauth: AccountOAuth{
 			AuthURL: microsoftLogin + "authorize", TokenURL: microsoftLogin + "token", DeviceURL: microsoftLogin + "devicecode",
 			Scopes: []string{"offline_access", "https://outlook.office.com/IMAP.AccessAsUser.All", "https://outlook.office.com/SMTP.Send"},
@@ -51,6 +54,9 @@ func (a *Account) applyProvider() {
 		}
 	}
 	provider := mailProviders[a.Provider]
+	if slices.Contains(provider.domains, host) {
+		provider.smtp = cmp.Or(provider.personalSMTP, provider.smtp)
+	}
 	if own := a.OAuth; own != nil {
 		if own.AuthURL+own.DeviceURL == "" {
 			own.AuthURL, own.DeviceURL = provider.oauth.AuthURL, provider.oauth.DeviceURL
