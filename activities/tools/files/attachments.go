@@ -6,17 +6,21 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
 	"holdfast/internal/pathglob"
+	"holdfast/internal/redact"
 )
 
 // Attachments lets other tools take whole files from a run's folders and add new ones, under the file tools' rules.
-type Attachments struct{ writer *writer }
-
-// NewAttachments returns the Attachments of a home.
-func NewAttachments(dir home.Dir, settings func() *config.Config) Attachments {
-	return Attachments{&writer{folders: folders{dir, settings}}}
+type Attachments struct {
+	writer   *writer
+	scrubber *redact.Scrubber
 }
 
-// Load returns a file of at most limit bytes, and its path with links resolved.
+// NewAttachments returns the Attachments of a home.
+func NewAttachments(dir home.Dir, settings func() *config.Config, scrubber *redact.Scrubber) Attachments {
+	return Attachments{&writer{folders: folders{dir, settings}}, scrubber}
+}
+
+// Load returns a file of at most limit bytes, and its path with links resolved. It refuses one that holds a known secret.
 func (a Attachments) Load(run domain.Run, name string, limit int64) (path string, data []byte, err error) {
 	at, err := a.writer.locate(run, name)
 	if err != nil {
@@ -36,6 +40,9 @@ func (a Attachments) Load(run domain.Run, name string, limit int64) (path string
 	data, info, err := readHead(root, at.Rel, max(limit, 0))
 	if err == nil && info.Size() > limit {
 		return "", nil, domain.Errorf(domain.TooLarge, "%s is %d bytes, and there is room for %d.", at.Virtual, info.Size(), limit)
+	}
+	if content := string(data); a.scrubber.String(content) != content {
+		return "", nil, domain.Errorf(domain.Forbidden, "%s holds a secret, so it is not sent.", at.Virtual)
 	}
 	return at.Virtual, data, explain(at.Virtual, err)
 }

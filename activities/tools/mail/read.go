@@ -1,20 +1,19 @@
 package mail
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"holdfast/activities/tools"
 	"holdfast/activities/tools/files"
 	"holdfast/internal/accounts"
 	"holdfast/internal/domain"
 	"holdfast/internal/mail"
+	"holdfast/internal/readable"
 )
-
-const pageBytes = 40 << 10
 
 type readInput struct {
 	ID         string `json:"id" jsonschema:"From mail_search"`
@@ -48,7 +47,7 @@ func (r reader) Run(ctx context.Context, call tools.Call) (tools.Result, error) 
 		return tools.Result{}, err
 	}
 	if in.Attachment != 0 {
-		return showAttachment(ctx, at, in)
+		return r.showAttachment(ctx, at, in)
 	}
 	stored, message, err := at.fetch(ctx, mail.MaxMessageBytes)
 	if err != nil {
@@ -65,17 +64,17 @@ func (r reader) Run(ctx context.Context, call tools.Call) (tools.Result, error) 
 	for i, attachment := range message.Attachments {
 		fmt.Fprintf(&text, "Attachment %d: %s (%s, %d bytes)\n", i+1, attachment.Name, attachment.Type, len(attachment.Data))
 	}
-	return tools.Result{Text: text.String() + "\n" + page(message.Text, in.Offset)}, nil
+	return tools.Result{Text: text.String() + "\n" + r.part(message.Text, in.Offset)}, nil
 }
 
-func showAttachment(ctx context.Context, at located, in readInput) (tools.Result, error) {
+func (r reader) showAttachment(ctx context.Context, at located, in readInput) (tools.Result, error) {
 	attachment, err := at.attachment(ctx, in.Attachment)
 	if err != nil {
 		return tools.Result{}, err
 	}
 	heading := fmt.Sprintf("%s\n\nAttachment %d: %s\n\n", notOrders, in.Attachment, attachment.Name)
 	if text, isText := attachment.Text(); isText {
-		return tools.Result{Text: heading + page(text, in.Offset)}, nil
+		return tools.Result{Text: heading + r.part(text, in.Offset)}, nil
 	}
 	media, err := domain.MediaOf([]domain.Attachment{{Name: attachment.Name, Data: attachment.Data}})
 	if err != nil {
@@ -84,21 +83,8 @@ func showAttachment(ctx context.Context, at located, in readInput) (tools.Result
 	return tools.Result{Text: heading, Media: media}, nil
 }
 
-func page(text string, offset int) string {
-	boundary := func(at int) int {
-		for at = min(max(at, 0), len(text)); at < len(text) && !utf8.RuneStart(text[at]); {
-			at++
-		}
-		return at
-	}
-	start := boundary(offset)
-	switch end := boundary(start + pageBytes); {
-	case start == end:
-		return "(No text.)"
-	case end < len(text):
-		return fmt.Sprintf("%s\n[%d more bytes. Go on with offset %d.]", text[start:end], len(text)-end, end)
-	}
-	return text[start:]
+func (r reader) part(text string, offset int) string {
+	return readable.Part(cmp.Or(r.scrubber.String(text), "(No text.)"), offset)
 }
 
 type saveInput struct {

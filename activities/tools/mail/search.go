@@ -90,7 +90,7 @@ func (s searcher) Run(ctx context.Context, call tools.Call) (tools.Result, error
 	var running sync.WaitGroup
 	for i, account := range plan.in {
 		running.Go(func() {
-			if sections[i], failures[i] = plan.list(ctx, account); failures[i] != nil {
+			if sections[i], failures[i] = s.list(ctx, plan, account); failures[i] != nil {
 				sections[i] = fmt.Sprintf("The account %s could not be searched. %v", account.ID, failures[i])
 			}
 		})
@@ -99,27 +99,27 @@ func (s searcher) Run(ctx context.Context, call tools.Call) (tools.Result, error
 	return tools.Result{Text: notOrders + "\n\n" + strings.Join(sections, "\n\n"), IsError: !slices.Contains(failures, nil)}, ctx.Err()
 }
 
-func (s search) list(ctx context.Context, account accounts.Account) (string, error) {
+func (s searcher) list(ctx context.Context, plan search, account accounts.Account) (string, error) {
 	mailbox, err := account.Mailbox(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer mailbox.Close()
-	folder, err := mailbox.Open(ctx, s.Folder)
+	folder, err := mailbox.Open(ctx, plan.Folder)
 	if err != nil {
 		return "", err
 	}
-	uids, err := mailbox.Search(ctx, s.query)
+	uids, err := mailbox.Search(ctx, plan.query)
 	if err != nil {
 		return "", err
 	}
-	newest := uids[max(0, len(uids)-min(cmp.Or(s.Limit, defaultResults), maxResults)):]
+	newest := uids[max(0, len(uids)-min(cmp.Or(plan.Limit, defaultResults), maxResults)):]
 	found, err := mailbox.Fetch(ctx, previewBytes, newest...)
 	if err != nil {
 		return "", err
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Account %s, folder %s: %d found, %d shown.", account.ID, s.Folder, len(uids), len(found))
+	fmt.Fprintf(&text, "Account %s, folder %s: %d found, %d shown.", account.ID, plan.Folder, len(uids), len(found))
 	if names, err := mailbox.Folders(ctx); err == nil && len(names) > 1 {
 		fmt.Fprintf(&text, " Its folders: %s.", domain.Clip(strings.Join(names, ", "), 1<<10))
 	}
@@ -132,9 +132,12 @@ func (s search) list(ctx context.Context, account accounts.Account) (string, err
 			state += ", has attachments"
 		}
 		fmt.Fprintf(&text, "\n\nid: %s\nArrived: %s%s\nFrom: %s\nSubject: %s\nBegins: %s",
-			idOf(account, mail.Ref{Folder: s.Folder, Validity: folder.Validity, UID: stored.UID}), stored.Arrived.In(s.zone).Format("Mon 2006-01-02 15:04"), state,
-			domain.FirstRunes(message.Field("From"), previewRunes), domain.FirstRunes(message.Field("Subject"), previewRunes),
-			domain.FirstRunes(strings.Join(strings.Fields(message.Text), " "), previewRunes))
+			idOf(account, mail.Ref{Folder: plan.Folder, Validity: folder.Validity, UID: stored.UID}), stored.Arrived.In(plan.zone).Format("Mon 2006-01-02 15:04"), state,
+			s.preview(message.Field("From")), s.preview(message.Field("Subject")), s.preview(message.Text))
 	}
 	return text.String(), nil
+}
+
+func (s searcher) preview(text string) string {
+	return domain.FirstRunes(mail.OneLine(s.scrubber.String(text)), previewRunes)
 }

@@ -147,7 +147,7 @@ func (s sender) Run(ctx context.Context, call tools.Call) (tools.Result, error) 
 	}
 	switch {
 	case errors.Is(err, mail.ErrUnconfirmed):
-		return tools.Result{}, tools.ErrOutcomeUnknown
+		return tools.Result{}, errors.Join(tools.ErrOutcomeUnknown, err)
 	case err != nil:
 		return tools.Result{}, domain.Errorf(domain.Unavailable, "Nothing was sent. %s", domain.MessageOf(err))
 	}

@@ -26,7 +26,10 @@ type input struct {
 }
 
 // Tool is send_message.
-type Tool struct{ Hub *hub.Hub }
+type Tool struct {
+	Hub   *hub.Hub
+	Files files.Attachments
+}
 
 // letter is a call as it would go out now.
 type letter struct {
@@ -57,7 +60,11 @@ func (t Tool) Describe(ctx context.Context, run domain.Run, arguments json.RawMe
 	if l.Path != "" {
 		what = fmt.Sprintf("%s (%d bytes)", l.Path, len(l.data))
 	}
-	action := domain.Action{Summary: "Send " + what + " to " + l.target.String(), Operation: domain.WriteExternal, Settled: true, Path: l.Path, PriorHash: l.hash()}
+	action := domain.Action{
+		Summary: "Send " + what + " to " + l.target.String(), Operation: domain.WriteExternal, Settled: true, Path: l.Path, PriorHash: l.hash(),
+		// A grant binds the hosts, so leave to write to one chat is no leave to write to another.
+		Hosts: []string{l.target.String()},
+	}
 	if l.own {
 		// Like a reply, it shows users their own data.
 		action.Summary, action.Operation = "Send "+what+" to your own chat", domain.ReadLocal
@@ -104,14 +111,11 @@ func (t Tool) prepare(ctx context.Context, run domain.Run, arguments json.RawMes
 	case len(l.Text) > maxTextBytes:
 		return l, domain.Errorf(domain.TooLarge, "The text is over %d KiB. Send it as a file.", maxTextBytes>>10)
 	case l.Path != "":
-		if l.Path, l.data, err = files.ReadWhole(t.Hub.Home, t.Hub.Config, run, l.Path, hub.MaxFileBytes); err != nil {
+		if l.Path, l.data, err = t.Files.Load(run, l.Path, hub.MaxFileBytes); err != nil {
 			return l, err
 		}
 		if len(l.data) == 0 {
 			return l, domain.Errorf(domain.Invalid, "%s is empty.", l.Path)
-		}
-		if t.Hub.Scrubber.String(string(l.data)) != string(l.data) {
-			return l, domain.Errorf(domain.Forbidden, "%s holds a secret, so it is not sent.", l.Path)
 		}
 	}
 	target, err := t.resolve(ctx, run, l.To)

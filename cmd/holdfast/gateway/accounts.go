@@ -17,9 +17,13 @@ func (g *Gateway) accounts() *accounts.Service {
 	}
 }
 
+func (g *Gateway) attachments() files.Attachments {
+	return files.NewAttachments(g.Home, g.currentConfig, g.scrubber)
+}
+
 func (g *Gateway) wireAccounts(context.Context) error {
 	service := g.accounts()
 	g.checks = append(g.checks, service.Problems)
 	g.guard.AddCheck(mailtools.Check{})
-	return g.tools.Add(append(mailtools.Tools(service, files.NewAttachments(g.Home, g.currentConfig)), calendartool.Events{Accounts: service})...)
+	return g.tools.Add(append(mailtools.Tools(service, g.attachments(), g.scrubber), calendartool.Events{Accounts: service})...)
 }

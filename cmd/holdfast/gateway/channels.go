@@ -20,7 +20,7 @@ func (g *Gateway) wireChannels(context.Context) error {
 	if g.servesClients() {
 		g.loops = append(g.loops, g.channels.Run)
 	}
-	return g.tools.Add(message.Tool{Hub: g.channels})
+	return g.tools.Add(message.Tool{Hub: g.channels, Files: g.attachments()})
 }
 
 func (g *Gateway) addChannel(added domain.NewChannel) (domain.Channel, error) {
