@@ -59,8 +59,9 @@ func vaultRef(path string) (vault.Ref, error) {
 	return vault.ParseRef(path)
 }
 
-func checkScope(at location, skill, owner string) error {
-	if at.backend != inVault {
+func (b *Broker) checkScope(vaultPath, skill, owner string) error {
+	at := b.locate(vaultPath)
+	if at.backend != inVault || b.Config().Skills.InOwnScope(vaultPath) {
 		return nil
 	}
 	ref, err := vaultRef(at.path)

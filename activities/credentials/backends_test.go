@@ -80,8 +80,13 @@ func TestAPrefixOrAScopeChoosesTheBackend(t *testing.T) {
 	for path, allowed := range map[string]bool{
 		"global/k": true, "skill:rail/k": true, "principal:owner/k": true, "skill:mail/k": false, "vault:principal:guest/k": false, "channel:telegram:1/k": false,
 	} {
-		require.Equal(t, allowed, checkScope(b.locate(path), "rail", "owner") == nil, path)
+		require.Equal(t, allowed, b.checkScope(path, "rail", "owner") == nil, path)
 	}
+	b.Config().Skills.Entries = map[string]config.SkillEntry{
+		"Trains": {APIKey: config.NewSecret("vault:skill:trains/k"), Env: map[string]config.Secret{"MAIL": config.NewSecret("vault:skill:mail/k")}}, "mail": {},
+	}
+	require.NoError(t, b.checkScope(config.SkillSecretPath("trains", "apiKey"), "rail", "owner"), "its entry's key is not its name")
+	require.Error(t, b.checkScope(config.SkillSecretPath("trains", "env.MAIL"), "rail", "owner"))
 }
 
 func TestRealPass(t *testing.T) {

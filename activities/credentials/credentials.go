@@ -78,7 +78,7 @@ func (b *Broker) FetchCredentials(ctx context.Context, ref domain.CallRef) (doma
 // it returns an error that has Temporal try the activity again.
 func (b *Broker) ForCall(ctx context.Context, call db.Call, action domain.Action) ([]sandbox.Secret, error) {
 	for _, ref := range action.Credentials {
-		if err := checkScope(b.locate(ref.VaultPath), action.Skill, call.Run.Owner); err != nil {
+		if err := b.checkScope(ref.VaultPath, action.Skill, call.Run.Owner); err != nil {
 			return nil, b.about(ref, err)
 		}
 	}

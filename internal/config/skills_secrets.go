@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"unicode"
+
+	"holdfast/internal/vault"
 )
 
 // SkillSecretPrefix starts the vault path of a credential that the owner gives a skill in the config.
@@ -30,6 +32,19 @@ func (s Skills) SkillSecret(path string) Secret {
 		}
 	}
 	return Secret{}
+}
+
+// InOwnScope reports whether a path from SkillSecretPath leads to the vault's scope that is named as its entry is.
+// That need not be the skill's name, since a skill can choose the key of its entry.
+func (s Skills) InOwnScope(path string) bool {
+	scope, _, _ := strings.Cut(s.SkillSecret(path).InVault(), "/")
+	for skill := range s.Entries {
+		if strings.HasPrefix(path, SkillSecretPrefix) && strings.EqualFold(scope, vault.SkillScope(skill)) &&
+			strings.HasPrefix(strings.ToLower(path), strings.ToLower(SkillSecretPath(skill, ""))) {
+			return true
+		}
+	}
+	return false
 }
 
 // IsCredentialFile reports whether a credential can be put at a path inside a sandbox.

@@ -86,11 +86,9 @@ func (s Setup) save(given client.NewProvider, model string) error {
 		changes = append(changes, configedit.Change{Path: []string{"providers", given.Provider, "base_url"}, Value: given.BaseURL})
 	}
 	if given.APIKey != "" {
-		ref, err := vault.ParseRef("global/" + given.Provider + "-api-key")
-		if err == nil {
-			_, err = s.Vault.Set(ref, given.APIKey)
-		}
-		if err != nil {
+		// Not the global scope, which any skill may ask for.
+		ref := vault.Ref{Scope: "channel:model:" + given.Provider, Key: "api-key"}
+		if _, err := s.Vault.Set(ref, given.APIKey); err != nil {
 			return err
 		}
 		changes = append(changes, configedit.Change{Path: []string{"providers", given.Provider, "api_key"}, Value: "vault:" + ref.String()})

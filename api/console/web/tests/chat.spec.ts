@@ -40,8 +40,8 @@ test("a first run sets up a provider, then chats", async ({ page }) => {
   await gateway.script("word OK", { text: "OK" });
   await page.getByRole("button", { name: "Test and start" }).click();
   await expect(page.getByRole("textbox", { name: "Message" })).toBeFocused();
-  expect(await gateway.read("config.yaml")).toContain("vault:global/custom-api-key");
-  await gateway.api("DELETE", "/vault/global/custom-api-key");
+  expect(await gateway.read("config.yaml")).toContain("vault:channel:model:custom/api-key");
+  await gateway.api("DELETE", "/vault/channel:model:custom/api-key");
   await gateway.write("config.yaml", config.replace("agent:", "agent:\n    fallback_models: [claude:other]"));
   await page.reload();
   await page.getByLabel("Model").selectOption("claude:other");

@@ -32,8 +32,8 @@ export function Servers() {
 function NewServer() {
   const [{ name, way, url, token, command, args, env }, field] = useFields({ name: "", way: "url", url: "", token: "", command: "", args: "", env: "" });
   async function add(): Promise<void> {
-    // A name of its own, so that a refused server cannot replace the token of one that works.
-    const secret = way === "url" && token ? `global/mcp-token-${randomId(4)}` : undefined;
+    // A name of its own, so that a refused server cannot replace the token of one that works. No skill can read its scope.
+    const secret = way === "url" && token ? `channel:mcp:tokens/${randomId(4)}` : undefined;
     if (secret) await storeSecret(secret, token);
     const variables = Object.fromEntries(linesOf(env).map((line) => line.split(/=(.*)/)).map(([key = "", value = ""]) => [key.trim(), value]));
     const body = way === "url" ? { name, url, token: secret && `vault:${secret}` } : { name, command, args: linesOf(args), env: variables };
