@@ -49,9 +49,10 @@ func readCarapace(p *plan) error {
 	}
 	p.carapaceJobs(settings.at("channels", "cron"))
 	p.skipUnread(settings)
+	p.skipOthers(p.root, append([]string{"config.yaml", rules.File, "memory", "skills", "sessions"}, personaFiles...)...)
 	for _, id := range namesIn(filepath.Join(p.root, "sessions")) {
-		p.conversations = append(p.conversations, conversation{name: "carapace:" + id, load: func() ([]turn, error) {
-			return carapaceTurns(filepath.Join(p.root, "sessions", id))
+		p.conversations = append(p.conversations, conversation{name: "carapace:" + id, load: func() (transcript, error) {
+			return carapaceTranscript(filepath.Join(p.root, "sessions", id))
 		}})
 	}
 	if len(p.conversations) > 0 {
@@ -72,14 +73,13 @@ func (p *plan) carapaceJobs(cron node) {
 	}
 }
 
-// carapaceTurns reads messages that have a role and content, or Pydantic AI's parts.
-func carapaceTurns(folder string) ([]turn, error) {
+// carapaceTranscript reads messages that have a role and content, or Pydantic AI's parts.
+func carapaceTranscript(folder string) (t transcript, err error) {
 	messages, err := readLines(filepath.Join(folder, "history.jsonl"))
 	if err != nil {
-		return nil, err
+		return t, err
 	}
 	list, err := readData(filepath.Join(folder, "history.json"))
-	var t transcript
 	for i, message := range append(messages, list.items()...) {
 		for j, part := range append(message.at("parts").items(), message) {
 			key := fmt.Sprintf("%s/%d/%d", filepath.Base(folder), i, j)
@@ -92,12 +92,13 @@ func carapaceTurns(folder string) ([]turn, error) {
 				t.answer(key, text, tools...)
 			case "tool-call":
 				t.answer(key, "", part.at("tool_name").text())
+			case "tool", "tool-return":
+				t.results++
 			}
 		}
 	}
-	turns := t.finish()
-	if err == nil && len(turns) == 0 {
+	if err == nil && len(t.turns) == 0 {
 		err = fmt.Errorf("%s has no messages in a history.jsonl or history.json", folder)
 	}
-	return turns, err
+	return t.finish(), err
 }

@@ -24,6 +24,8 @@ type ledger struct {
 	// Files has the digest of each imported file, by its path in the home.
 	Files map[string]string `json:"files"`
 	Holds []hold            `json:"holds"`
+	// Jobs has the ticket of each imported job, and whether it still waits to be resumed.
+	Jobs map[string]bool `json:"jobs"`
 }
 
 // hold is a section of the config, or an entry of a list there, that is off until the import is resumed.
@@ -74,7 +76,28 @@ func readLedger(dir home.Dir) (ledger, error) {
 	if l.Files == nil {
 		l.Files = map[string]string{}
 	}
+	if l.Jobs == nil {
+		l.Jobs = map[string]bool{}
+	}
 	return l, nil
+}
+
+// Paused names what imports have left for Resume to start.
+func Paused(dir home.Dir) (names []string, err error) {
+	l, err := readLedger(dir)
+	for _, h := range l.Holds {
+		names = append(names, h.name())
+	}
+	jobs := 0
+	for _, held := range l.Jobs {
+		if held {
+			jobs++
+		}
+	}
+	if jobs > 0 {
+		names = append(names, counted(jobs, "job"))
+	}
+	return names, err
 }
 
 func (l *ledger) save(dir home.Dir) error {

@@ -41,6 +41,9 @@ func (m *move) run(ctx context.Context) error {
 		return err
 	}
 	if !m.dryRun {
+		if err := m.Home.Writable(); err != nil {
+			return err
+		}
 		if err := m.Home.Init(); err != nil {
 			return err
 		}
@@ -54,7 +57,7 @@ func (m *move) run(ctx context.Context) error {
 	if m.ledger, err = readLedger(m.Home); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{m.prepare, m.holdHeartbeat, m.moveFiles, m.moveSettings, m.moveSkills, m.moveRules, m.listVariables, m.stage} {
+	for _, step := range []func(context.Context) error{m.prepare, m.holdHeartbeat, m.moveFiles, m.moveSettings, m.moveSkills, m.moveRules, m.listVariables, m.stageJobs, m.stageConversations} {
 		if err := cmp.Or(step(ctx), ctx.Err()); err != nil {
 			return err
 		}

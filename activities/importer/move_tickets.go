@@ -22,8 +22,8 @@ type ticket struct {
 	Turns         []turn
 }
 
-// stage leaves the plan's jobs and conversations for a gateway.
-func (m *move) stage(ctx context.Context) error {
+// stageJobs leaves the plan's jobs for a gateway.
+func (m *move) stageJobs(context.Context) error {
 	settings, err := config.Load(m.draft)
 	if err != nil {
 		return err
@@ -39,13 +39,23 @@ func (m *move) stage(ctx context.Context) error {
 			m.skip(kindJob, j.Spec.Name, "%s", domain.MessageOf(err))
 			continue
 		}
+		if j.Spec.Schedule.Timezone == "" && j.zoneMatters && settings.Timezone != "" {
+			j.Detail = joined("it names no time zone, so it follows "+settings.Timezone+" instead of the machine's", j.Detail)
+		}
 		j.Spec.Instructions = m.scrubber.String(j.Spec.Instructions)
 		if err := m.leave(ImportItem{Kind: kindJob, Name: j.Spec.Name, Detail: j.summary()}, j.ID, ticket{Job: &j}); err != nil {
 			return err
 		}
 	}
+	return m.saveLedger()
+}
+
+// stageConversations leaves the plan's conversations for a gateway.
+func (m *move) stageConversations(ctx context.Context) error {
+	results := 0
 	for _, c := range m.conversations {
-		turns, err := c.load()
+		loaded, err := c.load()
+		turns := loaded.turns
 		if err == nil {
 			err = intake.CheckName("conversation", c.name)
 		}
@@ -61,12 +71,16 @@ func (m *move) stage(ctx context.Context) error {
 			turns[i].Message, turns[i].Reply = m.safeText(t.Message), m.safeText(t.Reply)
 		}
 		if len(turns) > 0 {
+			results += loaded.results
 			item := ImportItem{Kind: kindConversation, Name: c.name, Detail: counted(len(turns), "turn")}
 			err = m.leave(item, turns[len(turns)-1].Key, ticket{Conversation: c.name, Label: c.label, Turns: turns})
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
+	}
+	if results > 0 {
+		m.skip(kindData, counted(results, "tool result"), "a conversation keeps what was said and the names of the tools used, without their results or the model's thinking")
 	}
 	return nil
 }
@@ -86,6 +100,9 @@ func (m *move) leave(item ImportItem, id string, t ticket) error {
 		return nil
 	}
 	m.items = append(m.items, item)
+	if _, earlier := m.ledger.Jobs[item.Ticket]; t.Job != nil && !earlier {
+		m.ledger.Jobs[item.Ticket] = t.Job.WasOn
+	}
 	data, err := json.Marshal(t)
 	if err != nil {
 		return err

@@ -233,6 +233,7 @@ func (o *openClaw) readRest() {
 		o.config.at(strings.Split(path, ".")...).take()
 	}
 	o.skipUnread(o.config)
+	o.skipOthers(o.root, "openclaw.json*", "clawdbot.json*", "agents", "workspace*", "skills", "hooks", "cron", "credentials", "state", "devices", "exec-approvals.json")
 	policies, _ := o.state.rows("exec_approvals_config", "1", "") // These two only add a line to the report.
 	devices, _ := o.state.rows("device_pairing_paired", "1", "")
 	if len(policies) > 0 || exists(filepath.Join(o.root, "exec-approvals.json")) {

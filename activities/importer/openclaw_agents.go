@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"holdfast/internal/agents"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/duration"
@@ -70,6 +71,9 @@ func (o *openClaw) agentName(id string) string {
 	}
 	return id
 }
+
+// displaced reports whether an id is that of a folder agents/main that is left over, since another agent becomes main.
+func (o *openClaw) displaced(id string) bool { return id == domain.MainAgent && o.main != id }
 
 var dialects = map[string]string{
 	"": "", "openai-completions": "openai", "openai-responses": "responses", "anthropic-messages": "anthropic", "ollama": "ollama",
@@ -186,6 +190,9 @@ func (o *openClaw) readAgents() error {
 	o.readHeartbeat(defaults.at("heartbeat"))
 	defaults.at("workspace").take()
 	for _, agent := range o.agents {
+		if o.displaced(agent.id) {
+			continue
+		}
 		if err := o.readAgent(agent, defaults); err != nil {
 			return err
 		}
@@ -237,8 +244,12 @@ func (o *openClaw) readAgent(agent clawAgent, defaults node) error {
 		settings["skills"] = append([]string{}, only.texts()...)
 	}
 	tools := agent.config.at("tools")
-	if allow := toolsFor(tools.at("allow").texts()); allow != nil {
+	// An agent has only the tools that both its own list and the gateway's allow.
+	if allow := (agents.Agent{Tools: toolsFor(tools.at("allow").texts())}).Narrow(toolsFor(o.config.at("tools", "allow").texts())); allow != nil {
 		settings["tools"] = allow
+	}
+	if restrictsCommands(tools) {
+		settings["require_approval"] = commandTools
 	}
 	if profile := tools.at("profile").text(); len(tools.at("deny").texts()) > 0 || profile != "" && profile != "full" {
 		settings["mode"] = "always_ask"

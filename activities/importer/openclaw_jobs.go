@@ -31,6 +31,9 @@ func (o *openClaw) readJobs() error {
 			o.readJob(id, entry, running)
 		}
 	}
+	if len(o.jobs) > 0 || len(namesIn(filepath.Join(o.root, "cron", "runs"))) > 0 {
+		o.skip(kindData, "the jobs' run histories", "a job's history starts with its first run here")
+	}
 	return o.readChecklist()
 }
 
@@ -64,6 +67,7 @@ func (o *openClaw) readJob(id string, entry node, running bool) {
 		Tools: toolsFor(payload.at("toolsAllow").texts()), RemoveWhenDone: entry.at("deleteAfterRun").isTrue(),
 		Deliver: &domain.Target{}, ApprovalTarget: &domain.Target{},
 	}}
+	j.zoneMatters = entry.at("schedule", "kind").text() == "cron"
 	if allowed := payload.at("toolsAllow"); allowed.isSet() && len(allowed.items()) == 0 {
 		j.Spec.Tools = []string{}
 	}

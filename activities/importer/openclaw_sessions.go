@@ -44,11 +44,11 @@ func (o *openClaw) readSessions() error {
 				left++
 				continue
 			}
-			if !session.current {
+			if !session.current || o.displaced(agent.id) {
 				name = cmp.Or(name, "openclaw") + ":earlier:" + domain.FirstRunes(session.id, 8)
 			}
 			o.conversations = append(o.conversations, conversation{
-				name: domain.AgentConversation(o.agentName(agent.id), name), label: session.label, load: session.turns,
+				name: domain.AgentConversation(o.agentName(agent.id), name), label: session.label, load: session.transcript,
 			})
 		}
 	}
@@ -134,7 +134,7 @@ func (a clawAgent) filedSessions() (sessions []clawSession, err error) {
 // envelope matches what the older release puts around a user's words.
 var envelope = regexp.MustCompile("^(?:[^\n]*\\(untrusted metadata\\):\n```json\n(?s:.*?)\n```\\s*)*(?:\\[[A-Z][a-z]{2} \\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d[^\\]\n]*\\] )?")
 
-func (s clawSession) turns() ([]turn, error) {
+func (s clawSession) transcript() (transcript, error) {
 	events, err := s.events()
 	var t transcript
 	for i, event := range activeBranch(events) {
@@ -146,13 +146,14 @@ func (s clawSession) turns() ([]turn, error) {
 			t.ask(key, envelope.ReplaceAllString(text, ""))
 		case "assistant":
 			t.answer(key, text, tools...)
+		case "toolResult":
+			t.results++
 		}
 	}
-	turns := t.finish()
-	if len(turns) > 0 && strings.HasPrefix(turns[0].Message, "[cron:") {
-		return nil, err
+	if len(t.turns) > 0 && strings.HasPrefix(t.turns[0].Message, "[cron:") {
+		return transcript{}, err
 	}
-	return turns, err
+	return t.finish(), err
 }
 
 // activeBranch walks from the last event back to the root, which leaves out what was retried or edited away.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +48,10 @@ func moveIn(t *testing.T, from string) {
 	lines := linesOf(report)
 	t.Log(lines)
 	require.Equal(t, linesOf(rehearsal), lines)
-	for _, line := range []string{"imported skill trains: works", "imported skill lights: needs the program made-up-hue", "not carried hook command-logger", "not carried setting gateway.auth"} {
+	for _, line := range []string{
+		"imported skill trains: works", "imported skill lights: needs the program made-up-hue", "not carried hook command-logger", "not carried setting gateway.auth",
+		"not carried data 1 tool result", "not carried data the jobs' run histories",
+	} {
 		require.Contains(t, lines, line)
 	}
 
@@ -103,6 +107,12 @@ func moveIn(t *testing.T, from string) {
 		return all
 	}
 	require.Equal(t, []domain.JobState{domain.JobPaused, domain.JobPaused, domain.JobPaused}, states())
+	paused := func() []string {
+		names, err := Paused(s.Home)
+		require.NoError(t, err)
+		return names
+	}
+	require.Subset(t, paused(), []string{"channels.telegram", "2 jobs"})
 	_, err = s.Resume(ctx)
 	require.NoError(t, err)
 	require.Equal(t, []domain.JobState{domain.JobActive, domain.JobPaused, domain.JobActive}, states())
@@ -117,6 +127,7 @@ func moveIn(t *testing.T, from string) {
 	report, err = s.Import(ctx, ImportRequest{Source: "openclaw", From: from})
 	require.NoError(t, err)
 	require.False(t, report.Has(Imported) || report.Has(Held) || report.Has(Kept), linesOf(report))
+	require.Empty(t, paused())
 	resumed, err := s.Resume(ctx)
 	require.NoError(t, err)
 	require.Empty(t, resumed.Items)
@@ -167,7 +178,8 @@ func TestLimitsTravelAndLeaveDoesNot(t *testing.T) {
 			tools: {deny: ['write'], exec: {security: 'allowlist'}, elevated: {enabled: true}}, mystery: {a: 1},
 			agents: {list: [{id: 'main'}, {id: 'kid', tools: {allow: ['read', 'canvas'], deny: ['exec']}}, {id: '../up'}]},
 			models: {providers: {lab: {baseUrl: 'http://127.0.0.1:1/v1', apiKey: '${NOT_SET}'}, odd: {baseUrl: 'nonsense', apiKey: 'made-up-odd-key'}}},
-			mcp: {servers: {notes: {command: 'notes', env: {TOKEN: 'made-up-mcp-key'}}, leaky: {command: 'x', args: ['--key=${LEAKY_TOKEN}']}}},
+			mcp: {servers: {notes: {command: 'notes', env: {TOKEN: 'made-up-mcp-key'}}, leaky: {command: 'x', args: ['--key=${LEAKY_TOKEN}']},
+				remote: {command: 'x', args: ['--header', 'Authorization: Bearer made-up-literal']}}},
 			env: {LEAKY_TOKEN: 'made-up-leaky-key', vars: {SPARE: 'made-up-spare'}},
 			skills: {entries: {gone: {config: {unit: 'km', apiToken: 'made-up-config-key'}}}},
 			channels: {
@@ -184,7 +196,7 @@ func TestLimitsTravelAndLeaveDoesNot(t *testing.T) {
 	}))
 	for _, line := range []string{
 		"not carried setting tools.elevated", "not carried setting mystery:", "not carried agent ../up", "needs the variable NOT_SET", "not carried provider providers.odd",
-		"not carried setting mcp.servers.leaky", "not carried setting the variable SPARE",
+		"not carried setting mcp.servers.leaky", "not carried setting mcp.servers.remote", "not carried setting the variable SPARE",
 		"not carried channel signal", "not carried channel telegram for everyone", "not carried job past", "not carried job shell", "not carried skill gone",
 	} {
 		require.Contains(t, lines, line)
@@ -203,6 +215,42 @@ func TestLimitsTravelAndLeaveDoesNot(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, agents.AlwaysAsk, kid.Mode)
 	require.ElementsMatch(t, readingTools, kid.Tools)
+}
+
+func TestEveryWayOfLimitingToolsTravels(t *testing.T) {
+	t.Parallel()
+	target := newTarget(t)
+	imported(t, target, "openclaw", folderWith(t, map[string]string{"openclaw.json": `{
+		tools: {allow: ['read', 'exec'], profile: 'messaging'},
+		agents: {list: [{id: 'main'}, {id: 'kid', tools: {allow: ['exec', 'write'], exec: {security: 'deny'}}}]}}`}))
+	require.Subset(t, settingsOf(t, target).Agent.RequireApproval, []string{"bash", "write_file", "web_fetch"})
+	main, err := agents.Load(target.Home, "main")
+	require.NoError(t, err)
+	require.ElementsMatch(t, slices.Concat(readingTools, commandTools), main.Tools)
+	kid, err := agents.Load(target.Home, "kid")
+	require.NoError(t, err)
+	require.ElementsMatch(t, commandTools, kid.Tools)
+	require.True(t, kid.Asks("bash"))
+
+	target = newTarget(t)
+	imported(t, target, "openclaw", folderWith(t, map[string]string{"openclaw.json": `{tools: {deny: ['*']}}`}))
+	require.Subset(t, settingsOf(t, target).Agent.RequireApproval, []string{"bash", "write_file", "delegate"})
+}
+
+func TestALeftOverMainDoesNotReplaceTheDefaultAgent(t *testing.T) {
+	t.Parallel()
+	target, said := newTarget(t), `{"id":"1","message":{"role":"user","content":"Hi"}}`
+	lines := imported(t, target, "openclaw", folderWith(t, map[string]string{
+		"openclaw.json":  `{agents: {defaults: {userTimezone: 'Asia/Tokyo'}, list: [{id: 'ada', workspace: 'workspace-ada'}]}}`,
+		"cron/jobs.json": `{jobs: [{id: 'a', schedule: {kind: 'cron', expr: '0 7 * * *'}, payload: {kind: 'agentTurn', message: 'x'}}]}`,
+
+		"workspace-ada/SOUL.md": "Current.", "agents/ada/sessions/sessions.json": `{"agent:ada:main":{"sessionId":"new"}}`, "agents/ada/sessions/new.jsonl": said,
+		"workspace/SOUL.md": "Stale.", "agents/main/sessions/sessions.json": `{"agent:main:main":{"sessionId":"old"}}`, "agents/main/sessions/old.jsonl": said,
+	}))
+	require.Equal(t, "Current.", contents(t, string(target.Home))["SOUL.md"])
+	for _, line := range []string{"conversation main: 1 turn", "conversation main:earlier:old: 1 turn", "follows Asia/Tokyo"} {
+		require.Contains(t, lines, line)
+	}
 }
 
 func TestABadSourceChangesNothing(t *testing.T) {
@@ -230,9 +278,16 @@ func TestABadSourceChangesNothing(t *testing.T) {
 
 func TestLinksAndHiddenFilesStayBehind(t *testing.T) {
 	t.Parallel()
-	target, from := newTarget(t), folderWith(t, map[string]string{"openclaw.json": "{}", "workspace/plan.txt": "x", "workspace/.env": "KEY=1", "credentials/key": "1"})
+	target, from := newTarget(t), folderWith(t, map[string]string{
+		"openclaw.json": "{}", "workspace/plan.txt": "x", "workspace/.env": "KEY=1", "credentials/key": "1", "media/cat.png": "x",
+		"workspace/memory/shop.db.md": "A note.", "workspace/memory/index.db-wal": "x",
+	})
 	require.NoError(t, os.Symlink("../credentials/key", filepath.Join(from, "workspace/link")))
-	require.Contains(t, imported(t, target, "openclaw", from), "it is a link")
+	lines := imported(t, target, "openclaw", from)
+	for _, line := range []string{"it is a link", "by hand: .env\n", "not copied: media\n"} {
+		require.Contains(t, lines, line)
+	}
+	require.Equal(t, map[string]string{"shop.db.md": "A note."}, contents(t, target.Home.Path("memory/topics")))
 	require.Equal(t, map[string]string{"plan.txt": "x"}, contents(t, target.Home.Path("workspace")))
 }
 
@@ -245,7 +300,8 @@ func TestAnyTreeOfEventsGivesValidHistory(t *testing.T) {
 				rapid.IntRange(0, 20).Draw(t, "parent"), rapid.SampledFrom([]string{"user", "assistant", "toolResult"}).Draw(t, "role"),
 				rapid.SampledFrom([]string{`"hi"`, `" "`, `null`, `[{"type":"toolCall","name":"exec"}]`, `[{"type":"image"}]`}).Draw(t, "content"))))
 		}
-		turns, err := clawSession{events: func() ([]node, error) { return events, nil }}.turns()
+		loaded, err := clawSession{events: func() ([]node, error) { return events, nil }}.transcript()
+		turns := loaded.turns
 		require.NoError(t, err)
 		keys := map[string]bool{}
 		for _, each := range turns {

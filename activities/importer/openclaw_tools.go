@@ -2,12 +2,13 @@ package importer
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"holdfast/internal/config"
+	"holdfast/internal/configedit"
 )
 
 var (
@@ -36,6 +37,11 @@ func toolsFor(names []string) []string {
 	return slices.Compact(tools)
 }
 
+func restrictsCommands(tools node) bool {
+	security := tools.at("exec", "security").text()
+	return security == "deny" || security == "allowlist" || tools.at("exec", "ask").text() == "always"
+}
+
 // readTools carries what OpenClaw forbade or asked about, and nothing that it allowed.
 func (o *openClaw) readTools() {
 	tools := o.config.at("tools")
@@ -45,7 +51,13 @@ func (o *openClaw) readTools() {
 			o.skip(kindSetting, "tools.deny "+name, "it has no exact counterpart; forbid it with a policy")
 		}
 	}
-	if security := tools.at("exec", "security").text(); security == "deny" || security == "allowlist" || tools.at("exec", "ask").text() == "always" {
+	if slices.Contains(denied, "*") {
+		denied = slices.Collect(maps.Keys(counterparts))
+	}
+	if profile := tools.at("profile").text(); profile == "minimal" || profile == "messaging" {
+		denied = append(denied, "group:fs", "group:runtime", "group:web")
+	}
+	if restrictsCommands(tools) {
 		denied = append(denied, "exec")
 	}
 	o.set("agent.require_approval", toolsFor(denied))
@@ -66,7 +78,8 @@ func (o *openClaw) readTools() {
 			}
 			fields[section] = filled(values)
 		}
-		if plain := fmt.Sprint(fields["args"], fields["url"]); o.scrubber.String(plain) != plain {
+		words := append(server.at("args").texts(), server.at("url").text())
+		if plain := strings.Join(words, " "); o.scrubber.String(plain) != plain || configedit.ShowsSecret(words...) {
 			o.skip(kindSetting, server.path, "a secret is in its arguments or address, which the config holds in plain text; use `holdfast mcp add`")
 			continue
 		}

@@ -67,12 +67,14 @@ type job struct {
 	// WasOn jobs start when the import is resumed.
 	WasOn  bool
 	Detail string
+	// zoneMatters marks a schedule that the source reads by its machine's clock.
+	zoneMatters bool
 }
 
 type conversation struct {
 	name  string
 	label string
-	load  func() ([]turn, error)
+	load  func() (transcript, error)
 }
 
 type turn struct {

@@ -140,14 +140,28 @@ func (s *Service) Resume(ctx context.Context) (ImportReport, error) {
 	}
 	defer release()
 	report := ImportReport{Items: []ImportItem{}}
-	// Channels come first, since jobs deliver to them.
-	if err := s.resumeSettings(&report); err != nil {
+	l, err := readLedger(s.Home)
+	if err != nil {
 		return report, err
 	}
+	// Channels come first, since jobs deliver to them.
+	if err := s.resumeSettings(&l, &report); err != nil {
+		return report, err
+	}
+	if err := s.resumeJobs(ctx, &report); err != nil {
+		return report, err
+	}
+	for ticket := range l.Jobs {
+		l.Jobs[ticket] = false
+	}
+	return report, l.save(s.Home)
+}
+
+func (s *Service) resumeJobs(ctx context.Context, report *ImportReport) error {
 	for paging := (db.Paging{Limit: 100}); ; {
 		page, err := s.Jobs.List(ctx, domain.Owner, true, paging)
 		if err != nil {
-			return report, err
+			return err
 		}
 		for _, held := range page.Items {
 			if held.Spec.Annotations[heldAnnotation] == "" {
@@ -160,7 +174,7 @@ func (s *Service) Resume(ctx context.Context) (ImportReport, error) {
 			report.Items = append(report.Items, item)
 		}
 		if paging.Cursor = page.Next; page.Next == "" {
-			return report, nil
+			return nil
 		}
 	}
 }
@@ -180,10 +194,9 @@ func (s *Service) resumeJob(ctx context.Context, held domain.Job) (ImportItem, e
 	return item, err
 }
 
-func (s *Service) resumeSettings(report *ImportReport) error {
-	l, err := readLedger(s.Home)
-	if err != nil || len(l.Holds) == 0 {
-		return err
+func (s *Service) resumeSettings(l *ledger, report *ImportReport) error {
+	if len(l.Holds) == 0 {
+		return nil
 	}
 	written, err := readDocument(s.configFile())
 	if err != nil {

@@ -14,6 +14,8 @@ type transcript struct {
 	tools []string
 	// at is the time of the last event that gave one.
 	at time.Time
+	// results counts the tool results that were left out.
+	results int
 }
 
 // date takes an event's time, unless it is none or in the future.
@@ -51,11 +53,12 @@ func (t *transcript) endTurn() {
 }
 
 // finish leaves out the heartbeats that found nothing.
-func (t *transcript) finish() []turn {
+func (t *transcript) finish() transcript {
 	t.endTurn()
-	return slices.DeleteFunc(t.turns, func(each turn) bool {
+	t.turns = slices.DeleteFunc(t.turns, func(each turn) bool {
 		return strings.HasSuffix(each.Reply, "HEARTBEAT_OK") && strings.Contains(each.Message, "HEARTBEAT")
 	})
+	return *t
 }
 
 // contentOf reads content that is text, or a list of typed blocks.

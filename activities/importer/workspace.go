@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"holdfast/internal/domain"
 )
 
 // Limits on the files of one folder.
@@ -27,7 +29,10 @@ const heartbeatFile = "HEARTBEAT.md"
 
 var (
 	personaFiles = []string{"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", heartbeatFile, "MEMORY.md"}
+	// unmissed are hidden files that programs make again, or that are read in another way.
+	unmissed     = []string{"node_modules", ".agents", ".index", ".openclaw", ".DS_Store"}
 	dailyNote    = regexp.MustCompile(`^\d{4}-\d\d-\d\d\.md$`)
+	databaseFile = regexp.MustCompile(`\.(db|sqlite3?)(-wal|-shm|-journal)?$`)
 )
 
 // persona plans those of the named files that a folder has, in any letter case.
@@ -51,7 +56,7 @@ func (p *plan) workspace(folder string) {
 	p.persona(folder, "", personaFiles)
 	p.folder(kindMemory, filepath.Join(folder, "memory"), func(rel string) string {
 		switch {
-		case strings.Contains(rel, ".db") || strings.Contains(rel, ".sqlite"):
+		case databaseFile.MatchString(rel):
 			return ""
 		case dailyNote.MatchString(rel):
 			return "memory/daily/" + rel
@@ -71,6 +76,7 @@ func (p *plan) folder(kind, folder string, place func(rel string) string) {
 	}
 	folder = realPath(folder)
 	count, size := 0, int64(0)
+	var hidden []string
 	_ = filepath.WalkDir(folder, func(name string, entry fs.DirEntry, err error) error {
 		rel, _ := filepath.Rel(folder, name)
 		if err != nil {
@@ -78,6 +84,9 @@ func (p *plan) folder(kind, folder string, place func(rel string) string) {
 			return nil
 		}
 		if name != folder && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") {
+			if !slices.Contains(unmissed, entry.Name()) {
+				hidden = append(hidden, rel)
+			}
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
@@ -99,4 +108,20 @@ func (p *plan) folder(kind, folder string, place func(rel string) string) {
 		p.files = append(p.files, file{kind: kind, to: to, from: name})
 		return nil
 	})
+	if len(hidden) > 0 {
+		p.skip(kind, "hidden files in "+folder, "they may hold keys, so copy what you need by hand: %s", domain.Clip(strings.Join(hidden, ", "), 400))
+	}
+}
+
+// skipOthers lists what a folder holds besides the names that a reader has dealt with.
+func (p *plan) skipOthers(folder string, known ...string) {
+	others := slices.DeleteFunc(namesIn(folder), func(name string) bool {
+		return slices.ContainsFunc(known, func(pattern string) bool {
+			matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
+			return matched
+		})
+	})
+	if len(others) > 0 {
+		p.skip(kindData, "the rest of "+folder, "not copied: %s", domain.Clip(strings.Join(others, ", "), 400))
+	}
 }

@@ -67,6 +67,7 @@ func readZeroClaw(p *plan) error {
 
 	workspace := filepath.Join(p.root, "workspace")
 	p.workspace(workspace)
+	p.skipOthers(workspace, append([]string{"memory", "skills"}, personaFiles...)...)
 	return p.zeroClawMemories(filepath.Join(workspace, "memory", "brain.db"))
 }
 
@@ -95,6 +96,10 @@ func (p *plan) zeroClawMemories(path string) error {
 		return err
 	}
 	rows, err := brain.rows("memories", "key, content", "WHERE category <> 'conversation' ORDER BY rowid")
+	// This one only adds a line to the report.
+	if said, _ := brain.rows("memories", "1", "WHERE category = 'conversation'"); len(said) > 0 {
+		p.skip(kindMemory, counted(len(said), "saved message"), "those of the category conversation are not notes")
+	}
 	var note strings.Builder
 	for _, row := range rows {
 		fmt.Fprintf(&note, "- **%s**: %s\n", row[0], strings.Join(strings.Fields(row[1]), " "))

@@ -87,3 +87,14 @@ func withoutSecrets(value any, path []string) any {
 	}
 	return value
 }
+
+// ShowsSecret reports whether Get would redact any of a command's arguments or addresses.
+func ShowsSecret(words ...string) bool {
+	var list []any
+	for _, word := range words {
+		if word != "" {
+			list = append(list, word)
+		}
+	}
+	return !slices.Equal(list, withoutSecrets(slices.Clone(list), nil).([]any))
+}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +48,11 @@ func importFromCommand(g *Globals, source importer.Source) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := importer.Run(cmd.Context(), importer.Target{
+			// Ctrl-C ends the import between its steps, so that its copies of the source's databases are removed.
+			ctx, restoreSignals := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer restoreSignals()
+			context.AfterFunc(ctx, restoreSignals)
+			report, err := importer.Run(ctx, importer.Target{
 				Options: config.Options{Home: dir, File: configFile, Environ: os.Environ()},
 				Survey: func(ctx context.Context, place skills.Place, programs []string) (skills.Survey, error) {
 					return survey.LookOnce(ctx, cmd.ErrOrStderr(), place, programs)
@@ -55,7 +61,7 @@ func importFromCommand(g *Globals, source importer.Source) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			unfinished := finishImport(cmd.Context(), g, &report)
+			unfinished := finishImport(ctx, g, &report)
 			if err := show(g, cmd, report, func(p *printer) { printImport(p, source.Title, report) }); err != nil {
 				return err
 			}
