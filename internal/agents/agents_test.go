@@ -49,7 +49,9 @@ func TestAMistakeNamesItsFileAndLine(t *testing.T) {
 		require.ErrorContains(t, err, "agents/a/agent.yaml:2", mistake)
 		require.NotContains(t, err.Error(), string(dir))
 	}
-	_, err := agents.Load(homeWith(t, nil), "../skills")
+	_, err := agents.Load(homeWith(t, map[string]string{"a/agent.yaml.txt": "tools: []"}), "a")
+	require.ErrorContains(t, err, "rename it to agent.yaml")
+	_, err = agents.Load(homeWith(t, nil), "../skills")
 	require.Equal(t, domain.NotFound, domain.CodeOf(err))
 }
 

@@ -82,6 +82,12 @@ func (a *Agent) read(dir string) error {
 		found = name
 	}
 	if found == "" {
+		// Without its file the agent would have every tool.
+		for _, entry := range entries {
+			if name, added := strings.CutSuffix(strings.ToLower(entry.Name()), ".txt"); added && slices.Contains(settingsFiles, name) {
+				return fmt.Errorf("%s is not read; rename it to %s", entry.Name(), name)
+			}
+		}
 		return nil
 	}
 	doc, err := strictyaml.Read(filepath.Join(dir, found))

@@ -42,6 +42,15 @@ func degraded(c *config.Config) (components []string) {
 	return components
 }
 
+func TestTheFileMayBeNamedInAnyLetterCase(t *testing.T) {
+	t.Parallel()
+	options := with(t, "Config.YAML", "timezone: Asia/Tokyo")
+	require.NoError(t, options.Home.EnsureFile("config.yaml.txt", []byte("timezone: UTC")))
+	require.NoError(t, options.Home.Init())
+	require.Equal(t, "Asia/Tokyo", load(t, options).Timezone)
+	require.Equal(t, []string{options.Home.Path("config.yaml.txt")}, options.Home.UnreadConfigs())
+}
+
 func TestANewHomeRunsOnTheDefaults(t *testing.T) {
 	t.Parallel()
 	dir := home.Dir(t.TempDir())

@@ -9,11 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
+	"holdfast/internal/strictyaml"
 	"holdfast/internal/textfile"
 )
 
@@ -61,15 +63,18 @@ func fileOf(options config.Options) string {
 	return name
 }
 
-func isTOML(name string) bool { return strings.EqualFold(filepath.Ext(name), ".toml") }
-
 func edited(name string, changes []Change) (string, error) {
 	text, err := textfile.Read(name, maxConfigBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
+	// The loader's words name the line and quote no value, unlike the libraries'.
+	if _, err := strictyaml.ParseAs(name, text); err != nil {
+		return "", err
+	}
+	text = strictyaml.Tidy(name, text)
 	set := setYAML
-	if isTOML(name) {
+	if strictyaml.IsTOML(name) {
 		set = setTOML
 	}
 	for _, change := range changes {
@@ -123,6 +128,15 @@ func spelling(keys []string, wanted string) int {
 		return i
 	}
 	return slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, wanted) })
+}
+
+// indexIn reads a key of a path as the place of an item that a list has.
+func indexIn(length int, key string) (int, error) {
+	i, err := strconv.Atoi(key)
+	if err != nil || i < 0 || i >= length {
+		return 0, fmt.Errorf("a key above it holds a list of %d, counted from 0", length)
+	}
+	return i, nil
 }
 
 // nested wraps a value in a map for each key of a path.

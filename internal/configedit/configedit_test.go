@@ -30,6 +30,8 @@ func TestOnlyTheChangedLinesChange(t *testing.T) {
 		{"config.yaml", "# Mine.\r\n\r\ngateway:\r\n    port: 1 # low\r\n\r\n# End.\r\n", "# Mine.\r\n\r\ngateway:\r\n    port: 2 # low\r\n    rate_limit: 3\r\n\r\n# End.\r\n"},
 		{"config.yaml", "# Empty.", "# Empty.\ngateway:\n  port: 2\n  rate_limit: 3\n"},
 		{"config.yaml", "Gateway: {port: 1}\n\ntimezone:   UTC\n", "Gateway: {port: 2, rate_limit: 3}\n\ntimezone:   UTC\n"},
+		{"Config.YAML", "gateway:\n  port:\u00a01\n\t\ntimezone: UTC\n", "gateway:\n  port: 2\n  rate_limit: 3\n\ntimezone: UTC\n"},
+		{"config.TOML", "[gateway]\nbind\u00a0= '::1'\n", "[gateway]\nbind = '::1'\nport = 2\nrate_limit = 3\n"},
 		{"config.toml", "# Mine.\n[gateway]\nport = 1 # low\n\n[agent]\n", "# Mine.\n[gateway]\nport = 2 # low\nrate_limit = 3\n\n[agent]\n"},
 		{"config.toml", "gateway = {port = 1} # low\n", "gateway = {port = 2, rate_limit = 3} # low\n"},
 		{"config.toml", "timezone = 'UTC'\n", "timezone = 'UTC'\n\n[gateway]\nport = 2\nrate_limit = 3\n"},
@@ -41,6 +43,28 @@ func TestOnlyTheChangedLinesChange(t *testing.T) {
 	}
 }
 
+func TestAnItemOfAListCanBeSet(t *testing.T) {
+	t.Parallel()
+	for _, c := range [][2]string{
+		{"config.yaml", "mcp_servers:\n  - command: a # Kept.\n    name: a\n  - {name: b, command: b, args: [x]}\n"},
+		{"config.toml", "[[mcp_servers]]\ncommand = 'a' # Kept.\nname = 'a'\n[[mcp_servers]]\nname = 'b'\ncommand = 'b'\nargs = ['x']\n[gateway]\nport = 1\n"},
+		{"config.toml", "mcp_servers = [{name = 'a', command = 'a'}, {name = 'b', command = 'b', args = ['x']}] # Kept.\n"},
+	} {
+		options := homeWith(t, c[0], c[1])
+		file, err := configedit.Set(options, change("mcp_servers.0.command", "z"), change("mcp_servers.0.enabled", false), change("mcp_servers.1.args.0", "y"),
+			change("mcp_servers", configedit.Item{Name: "c", Fields: map[string]any{"command": "c"}}))
+		require.NoError(t, err, c[1])
+		loaded, err := config.Load(options)
+		require.NoError(t, err)
+		servers := loaded.MCPServers
+		require.Equal(t, []any{"z", false, true, []string{"y"}, "c"}, []any{servers[0].Command, servers[0].Enabled, servers[1].Enabled, servers[1].Args, servers[2].Command})
+		saved, _ := os.ReadFile(file)
+		require.Contains(t, string(saved), "# Kept.")
+		_, err = configedit.Set(options, change("mcp_servers.3.command", "z"))
+		require.ErrorContains(t, err, "a list of 3")
+	}
+}
+
 func TestAnInvalidResultIsNotSaved(t *testing.T) {
 	t.Parallel()
 	options := homeWith(t, "config.yaml", "timezone: UTC\n")
@@ -48,6 +72,9 @@ func TestAnInvalidResultIsNotSaved(t *testing.T) {
 	require.ErrorContains(t, err, "config.yaml:4: gateway.prot")
 	saved, _ := os.ReadFile(file)
 	require.Equal(t, "timezone: UTC\n", string(saved))
+
+	_, err = configedit.Set(homeWith(t, "config.yaml", "gateway:\n\tport: 1\n"), change("timezone", "UTC"))
+	require.ErrorContains(t, err, "config.yaml:2: indented with a tab")
 }
 
 func TestWhatIsSetIsWhatLoads(t *testing.T) {

@@ -25,6 +25,9 @@ var (
 		regexp.MustCompile(`://[^/\s:@]*:([^/\s"]+)@`),
 		regexp.MustCompile(`(?i)[?&]\w*` + secretName + `=([^&\s"']+)`),
 		regexp.MustCompile(`(?i)` + secretName + `["']? *[:=] *["']?([^\s"',\[\]{}&*|>#][^\s"',\]}]{7,})`),
+		// A flag's value is the next word, or the next item of a list.
+		regexp.MustCompile(`(?i)--[\w-]*` + secretName + `["']?(?: +|,\s*|\s*\n\s*- +)["']?([^\s"',\[\]{}&*|>#-][^\s"',\]}]{7,})`),
+		regexp.MustCompile(`(?i)authorization["']? *[:=] *["']?[a-z]+ +([^\s"',\]}#]{8,})`),
 	}
 )
 
@@ -69,7 +72,7 @@ type span struct{ start, end int }
 // A stand-in ends with the start of the file's version, since in another version its number may mean another secret.
 func hide(name, text, version string) (shown string, secrets []string, err error) {
 	find := yamlSecrets
-	if isTOML(name) {
+	if strictyaml.IsTOML(name) {
 		find = tomlSecrets
 	}
 	// The loader reads these as spaces. The offsets stay the same.

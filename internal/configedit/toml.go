@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -50,7 +51,7 @@ func setTOML(text string, change Change) (string, error) {
 // put returns the path as the file spells it.
 func put(table map[string]any, change Change) ([]string, error) {
 	path := slices.Clone(change.Path)
-	for depth := range path {
+	for depth := 0; depth < len(path); depth++ {
 		keys := slices.Sorted(maps.Keys(table))
 		if i := spelling(keys, path[depth]); i >= 0 {
 			path[depth] = keys[i]
@@ -63,8 +64,19 @@ func put(table map[string]any, change Change) ([]string, error) {
 			table[path[depth]] = nested(path[depth+1:], change.Value)
 			break
 		}
+		if list, isList := old.([]any); isList {
+			depth++
+			i, err := indexIn(len(list), path[depth])
+			if err != nil {
+				return nil, err
+			}
+			if old = list[i]; depth == len(path)-1 {
+				list[i] = change.Value
+				break
+			}
+		}
 		if table, found = old.(map[string]any); !found {
-			return nil, errors.New("a key above it holds a value or a list; edit the file by hand")
+			return nil, errors.New("a key above it holds a value; edit the file by hand")
 		}
 	}
 	return path, nil
@@ -72,12 +84,7 @@ func put(table map[string]any, change Change) ([]string, error) {
 
 func placings(text string, path []string, want map[string]any) (texts []string) {
 	assignment := func(whole []string, table int) string {
-		var value any = want
-		for _, key := range whole {
-			inner, _ := value.(map[string]any)
-			value = inner[key]
-		}
-		return dotted(whole[table:]) + " = " + inline(value)
+		return dotted(whole[table:]) + " = " + inline(valueAt(want, whole))
 	}
 	parent := len(path) - 1
 	var beside []string
@@ -97,7 +104,30 @@ func placings(text string, path []string, want map[string]any) (texts []string) 
 	if parent > 0 {
 		texts = append(texts, text+"\n["+dotted(path[:parent])+"]\n"+assignment(path, parent)+"\n")
 	}
-	return append(append(texts, beside...), assignment(path, 0)+"\n"+text)
+	texts = append(append(texts, beside...), assignment(path, 0)+"\n"+text)
+	// A list of [[tables]] can grow only by another.
+	if list, _ := valueAt(want, path).([]any); len(list) > 0 {
+		text += "\n[[" + dotted(path) + "]]\n"
+		fields, _ := list[len(list)-1].(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			text += oneLine(key, fields[key]) + "\n"
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}
+
+func valueAt(value any, path []string) any {
+	for _, key := range path {
+		list, _ := value.([]any)
+		if i, err := indexIn(len(list), key); err == nil {
+			value = list[i]
+		} else {
+			table, _ := value.(map[string]any)
+			value = table[key]
+		}
+	}
+	return value
 }
 
 func startsWith(path, start []string) bool {
@@ -107,6 +137,7 @@ func startsWith(path, start []string) bool {
 func statements(text string) (all []statement) {
 	var parser unstable.Parser
 	var table []string
+	items := map[string]int{}
 	for parser.Reset([]byte(text)); parser.NextExpression(); {
 		node := parser.Expression()
 		s := statement{header: node.Kind != unstable.KeyValue, start: int(node.Raw.Offset), end: int(node.Raw.Offset + node.Raw.Length)}
@@ -114,8 +145,17 @@ func statements(text string) (all []statement) {
 			s.path = slices.Clone(table)
 		}
 		for keys := node.Key(); keys.Next(); {
-			if s.path = append(s.path, string(keys.Node().Data)); s.header {
-				s.end = int(keys.Node().Raw.Offset)
+			if s.path = append(s.path, string(keys.Node().Data)); !s.header {
+				continue
+			}
+			s.end = int(keys.Node().Raw.Offset)
+			// A header below [[list]] means its latest item.
+			name := strings.Join(s.path, "\n")
+			if node.Kind == unstable.ArrayTable && keys.IsLast() {
+				items[name]++
+			}
+			if items[name] > 0 {
+				s.path = append(s.path, strconv.Itoa(items[name]-1))
 			}
 		}
 		if s.header {

@@ -1,8 +1,10 @@
 package configedit
 
 import (
+	"crypto/rand"
 	"encoding"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -33,14 +35,15 @@ func Typed(path []string, text string) Change {
 }
 
 // BelongsInVault reports whether text is a literal for a key that holds a secret and can refer to the vault.
-func BelongsInVault(path []string, text string) bool {
+// A variable or header may be no secret, so it goes there only if its name says so or it was typed unseen.
+func BelongsInVault(path []string, text string, unseen bool) bool {
 	at, declared := typeAt(path)
-	return at == reflect.TypeFor[config.Secret]() && isLiteral(text) && (declared || namedLikeSecret.MatchString(path[len(path)-1]))
+	return at == reflect.TypeFor[config.Secret]() && isLiteral(text) && (declared || unseen || namedLikeSecret.MatchString(path[len(path)-1]))
 }
 
 // SetSecret keeps a value in the vault and a reference to it in the config. A refused config leaves the vault as it was.
 func SetSecret(options config.Options, path []string, value string) (vault.Ref, error) {
-	ref, err := vault.ParseRef("global/" + vault.KeyFor("config-"+strings.ToLower(strings.Join(path, "-"))))
+	ref, err := vault.ParseRef(refFor(path).String())
 	if err != nil {
 		return ref, err
 	}
@@ -53,4 +56,17 @@ func SetSecret(options config.Options, path []string, value string) (vault.Ref, 
 		_, err = Set(options, change)
 	}
 	return ref, err
+}
+
+// refFor keeps a secret from every skill but the one that it is set for.
+func refFor(path []string) vault.Ref {
+	if len(path) > 3 && strings.EqualFold(path[0], "skills") {
+		return vault.SkillRef(path[2], strings.Join(path[3:], "."))
+	}
+	key := strings.Join(path[1:], ".")
+	// An item's place may have been another's, whose secret must stay.
+	if slices.ContainsFunc(path, func(part string) bool { return strings.Trim(part, "0123456789") == "" }) {
+		key += "-" + rand.Text()[:8]
+	}
+	return vault.Ref{Scope: "channel:config:" + vault.KeyFor(path[0]), Key: vault.KeyFor(key)}
 }

@@ -35,6 +35,14 @@ webhooks:
 skills:
   entries:
     mail: {env: {USER: SECRET8}, config: {smtp: {password: SECRET9}}}
+mcp_servers:
+  - {name: a, command: a, args: [--api-key, SECRET10, --header, "Authorization: Bearer SECRET11"]}
+  - name: b
+    command: b
+    args:
+      - --token
+      - SECRET12
+tunnel: {custom: {start_command: "relay --secret SECRET13 {port}"}}
 `
 
 const tomlWithSecrets = `# Mine.

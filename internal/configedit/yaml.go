@@ -44,15 +44,27 @@ type entry struct {
 }
 
 func (c Change) apply(mapping *yaml.Node) (spot entry, err error) {
+	inList := false
 	for depth, wanted := range c.Path {
+		if mapping.Kind == yaml.SequenceNode {
+			i, err := indexIn(len(mapping.Content), wanted)
+			if err != nil {
+				return spot, err
+			}
+			if mapping, inList = mapping.Content[i], true; depth == len(c.Path)-1 {
+				return spot, mapping.Encode(c.Value)
+			}
+			continue
+		}
 		if mapping.Kind != yaml.MappingNode {
-			return spot, errors.New("a key above it holds a value, a list or an alias; edit the file by hand")
+			return spot, errors.New("a key above it holds a value or an alias; edit the file by hand")
 		}
 		var keys []string
 		for pair := range slices.Chunk(mapping.Content, 2) {
 			keys = append(keys, pair[0].Value)
 		}
-		i, isBlock := spelling(keys, wanted), mapping.Style&yaml.FlowStyle == 0
+		// An item's first key shares its line with the dash, so a list is written again whole.
+		i, isBlock := spelling(keys, wanted), mapping.Style&yaml.FlowStyle == 0 && !inList
 		value := new(yaml.Node)
 		if err := value.Encode(nested(c.Path[depth+1:], c.Value)); err != nil {
 			return spot, err

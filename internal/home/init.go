@@ -6,15 +6,48 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 //go:embed defaults
 var defaults embed.FS
 
-// ConfigFiles lists the paths that the config may have.
+var configName = regexp.MustCompile(`(?i)^config\.(ya?ml|toml)(\.txt)?$`)
+
+// ConfigFiles lists the paths that the config may have. Another letter case counts only
+// where no file has a usual name.
 func (d Dir) ConfigFiles() []string {
-	return []string{d.Path("config.yaml"), d.Path("config.yml"), d.Path("config.toml")}
+	usual := []string{d.Path("config.yaml"), d.Path("config.yml"), d.Path("config.toml")}
+	if slices.ContainsFunc(usual, exists) {
+		return usual
+	}
+	return append(usual, slices.DeleteFunc(d.namedLikeConfig(), func(path string) bool { return strings.EqualFold(filepath.Ext(path), ".txt") })...)
+}
+
+// UnreadConfigs lists files that are named almost as the config is, such as the config.yaml.txt that Notepad saves.
+func (d Dir) UnreadConfigs() []string {
+	read := d.ConfigFiles()
+	return slices.DeleteFunc(d.namedLikeConfig(), func(path string) bool {
+		// The file system may ignore letter case.
+		found, _ := os.Lstat(path)
+		return slices.ContainsFunc(read, func(other string) bool {
+			info, err := os.Lstat(other)
+			return err == nil && os.SameFile(found, info)
+		})
+	})
+}
+
+func (d Dir) namedLikeConfig() (paths []string) {
+	entries, _ := os.ReadDir(string(d)) // A home that is not made yet has none.
+	for _, entry := range entries {
+		if configName.MatchString(entry.Name()) {
+			paths = append(paths, d.Path(entry.Name()))
+		}
+	}
+	return paths
 }
 
 // Init creates the home's folders and the default files that are missing.

@@ -31,7 +31,7 @@ var (
 		`(DBUS|SSH|SUDO|XDG_SESSION|OP_SESSION|HOLDFAST_TEST)_\w+)$`)
 	word = regexp.MustCompile(`\w+`)
 	// namers are the files of a home that can name a variable.
-	namers = []string{"config.*", "webhooks/*.yaml", "agents/*/*.yaml", "skills/*/SKILL.md", "skills/*/*.yaml"}
+	namers = []string{"[cC][oO][nN][fF][iI][gG].*", "webhooks/*.yaml", "agents/*/*.yaml", "skills/*/SKILL.md", "skills/*/*.yaml"}
 )
 
 // Saved is what a service was installed with.

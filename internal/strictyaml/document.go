@@ -87,10 +87,21 @@ func Read(path string) (*Document, error) {
 
 // ParseAs parses text as Read would, were it in the file at path.
 func ParseAs(path, text string) (*Document, error) {
-	if strings.EqualFold(filepath.Ext(path), ".toml") {
+	if IsTOML(path) {
 		return parse(path, text, parseTOML)
 	}
 	return Parse(path, text)
+}
+
+// IsTOML reports whether the file at path is read as TOML.
+func IsTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
+
+// Tidy mends what this package reads past and the parsers' libraries would refuse, for an editor that uses those.
+func Tidy(path, text string) string {
+	if IsTOML(path) {
+		return plainGaps(text)
+	}
+	return tidyYAML(plainGaps(text))
 }
 
 // Parse parses YAML text. Errors call it by the name file.
@@ -102,6 +113,10 @@ func Parse(file, text string) (*Document, error) {
 // page has non-breaking spaces there.
 var pastedGap = regexp.MustCompile(`(?m)^ *(?:-[ \x{A0}]+)?[\w.-]+[ \x{A0}]*[:=][ \x{A0}]*`)
 
+func plainGaps(text string) string {
+	return pastedGap.ReplaceAllStringFunc(text, func(gap string) string { return strings.ReplaceAll(gap, "\u00a0", " ") })
+}
+
 func parse(file, text string, syntax func(string) (*node, *Error)) (*Document, error) {
 	if len(text) > MaxBytes {
 		return nil, Errors{{Source: file, Message: fmt.Sprintf("too large (the limit is %d bytes)", MaxBytes)}}
@@ -110,9 +125,7 @@ func parse(file, text string, syntax func(string) (*node, *Error)) (*Document, e
 	if strings.HasPrefix(strings.TrimSpace(text), "```") {
 		return nil, Errors{{Source: file, Line: lineAt(text, strings.Index(text, "```")), Message: "starts with a Markdown code fence; remove the ``` lines"}}
 	}
-	root, problem := syntax(pastedGap.ReplaceAllStringFunc(text, func(gap string) string {
-		return strings.ReplaceAll(gap, "\u00a0", " ")
-	}))
+	root, problem := syntax(plainGaps(text))
 	if problem != nil {
 		problem.Source = file
 		return nil, Errors{problem}

@@ -23,11 +23,16 @@ var (
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
 
-func parseYAML(text string) (*node, *Error) {
+func tidyYAML(text string) string {
 	text = blankLine.ReplaceAllString(text, "")
 	if json.Valid([]byte(text)) {
 		text = jsonEscape.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), yamlEscape)
 	}
+	return text
+}
+
+func parseYAML(text string) (*node, *Error) {
+	text = tidyYAML(text)
 	if at := oddIndent.FindStringIndex(text); at != nil {
 		return nil, &Error{Line: lineAt(text, at[0]), Message: "indented with non-breaking spaces; retype them as plain spaces"}
 	}

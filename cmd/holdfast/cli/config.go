@@ -128,7 +128,7 @@ func (c *configCLI) set(cmd *cobra.Command, args []string) error {
 		}
 	}
 	var notes []string
-	if configedit.BelongsInVault(path, value) {
+	if configedit.BelongsInVault(path, value, len(args) == 1) {
 		ref, err := configedit.SetSecret(files, path, value)
 		if err != nil {
 			return err
