@@ -48,7 +48,7 @@ var declared = map[audience][]string{
 		"list-webhooks", "add-webhook", "remove-webhook", "test-webhook", "list-webhook-deliveries", "replay-webhook",
 		"list-channels", "add-channel", "remove-channel", "check-channels", "list-channel-pairings", "approve-channel-pairing", "reject-channel-pairing",
 		"backtest-rules",
-		"run-import", "finish-import", "resume-import",
+		"run-import", "finish-import", "resume-import", "run-doctor",
 		"list-models", "test-models", "set-up-provider",
 		"list-nodes", "pair-node", "revoke-node",
 		"list-mcp-servers", "add-mcp-server", "get-mcp-server", "remove-mcp-server", "restart-mcp-server", "set-mcp-read-only", "accept-mcp-tools",

@@ -77,6 +77,7 @@ var routes = []func(*server){
 	(*server).teamRoutes,
 	(*server).sandboxRoutes,
 	(*server).gatewayRoutes,
+	(*server).doctorRoutes,
 	(*server).journalRoutes,
 	(*server).policyRoutes,
 	(*server).clusterRoutes,
@@ -132,6 +133,8 @@ type Options struct {
 	Skills func() []client.Skill
 	// Tunnel may be nil, and returns nil where there is none.
 	Tunnel func() *client.Tunnel
+	// Doctor makes the checks of `holdfast doctor`.
+	Doctor func(context.Context) ([]client.DoctorFinding, error)
 	// Problems returns what is configured but cannot work.
 	Problems func(context.Context) []domain.Problem
 	Version  string

@@ -45,7 +45,13 @@ func ForHome(dir home.Dir) (*Client, error) {
 	if _, err := dir.ReadGateway(); err != nil {
 		return nil, err
 	}
-	return newClient(dir.ReadGateway, pinnedTo(dir)), nil
+	return newClient(dir.ReadGateway, pinnedTo(dir.ReadGateway)), nil
+}
+
+// At returns a client of the gateway that a record describes.
+func At(gateway home.Gateway) *Client {
+	locate := func() (home.Gateway, error) { return gateway, nil }
+	return newClient(locate, pinnedTo(locate))
 }
 
 func newClient(locate func() (home.Gateway, error), trust *tls.Config) *Client {
@@ -56,6 +62,15 @@ func newClient(locate func() (home.Gateway, error), trust *tls.Config) *Client {
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     30 * time.Second,
 	}}}
+}
+
+// Close ends the connections that are idle.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Address returns where the gateway is, and its process's id if a home has named it.
+func (c *Client) Address() (url string, pid int) {
+	gateway, _ := c.locate() // The request that it matters to reports the failure.
+	return strings.TrimRight(gateway.URL, "/"), gateway.PID
 }
 
 // Request is a call to the API.

@@ -23,6 +23,8 @@ func TestNoRequestBuiltFromOurSpecCausesAServerError(t *testing.T) {
 		"--exclude-name", "PUT /api/v1/accounts/{name}",
 		"--exclude-name", "POST /api/v1/folders",
 		"--exclude-name", "POST /api/v1/mcp/servers", "--exclude-name", "POST /api/v1/integrations/{name}",
+		// One reads any folder, or ~/.openclaw, and the other tries this machine's programs.
+		"--exclude-name", "POST /api/v1/imports", "--exclude-name", "POST /api/v1/doctor",
 		// One calls the address that it is given, and the other never ends.
 		"--exclude-name", "POST /api/v1/models/setup", "--exclude-name", "GET /api/v1/activity",
 		"--suppress-health-check", "all", "--request-timeout", "60")

@@ -3,6 +3,7 @@ package e2e
 import (
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -69,6 +70,9 @@ tunnel: {provider: custom, expose: ` + expose + `, custom: {start_command: "sh '
 	out, problems, err := gw.CLI("doctor")
 	require.NoError(t, err, out+problems)
 	require.Contains(t, out, "lab:chat answers")
+	status, findings := gw.HTTP("POST", "/api/v1/doctor", "", "Authorization", "Bearer "+gatewaytest.Token)
+	require.Equal(t, http.StatusOK, status, findings)
+	require.Regexp(t, `(?s)lab:chat answers.*https://agent.example.net`, findings)
 	out, _, _ = gw.CLI("logs", "tunnel")
 	require.Contains(t, out, "up at")
 
@@ -81,4 +85,14 @@ tunnel: {provider: custom, expose: ` + expose + `, custom: {start_command: "sh '
 	entrance = start()
 	answers(http.StatusUnauthorized, "GET", entrance+"/api/v1/runs", "", "")
 	answers(http.StatusOK, "GET", entrance+"/api/v1/runs", "agent.example.net", gatewaytest.Token)
+
+	gw.Crash()
+	taken := httptest.NewServer(http.NotFoundHandler())
+	defer taken.Close()
+	configure("webhooks, port: " + taken.URL[strings.LastIndex(taken.URL, ":")+1:])
+	gw.Start()
+	degraded, err := gw.Client.Status(t.Context())
+	require.NoError(t, err)
+	require.Contains(t, degraded.Tunnel.Problem, "tunnel.port")
+	require.Empty(t, degraded.Tunnel.URL)
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"holdfast/internal/client"
 )
 
 func TestTheEnvironmentCanNameTheGateway(t *testing.T) {
@@ -21,6 +23,11 @@ func TestTheEnvironmentCanNameTheGateway(t *testing.T) {
 	link, err := api.SignInLink(t.Context(), "/")
 	require.NoError(t, err)
 	require.Equal(t, "/api/v1/sign-in-links Bearer sesame", link.URL)
+	t.Setenv("HOLDFAST_HOME", t.TempDir())
+	now, err := new(Globals).overview(t.Context(), api)
+	require.NoError(t, err, "the status needs no home")
+	require.Equal(t, gateway.URL, now.URL)
+	require.Equal(t, gateway.URL+"/webhooks/ci", locateWebhook(api, client.Webhook{Path: "/webhooks/ci"}).URL)
 
 	_, err = (&Globals{home: t.TempDir()}).Client()
 	require.ErrorContains(t, err, "holdfast serve", "--home outranks the variable")

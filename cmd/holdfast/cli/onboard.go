@@ -103,7 +103,7 @@ func (o *onboarding) run(ctx context.Context) (err error) {
 func (o *onboarding) finish(ctx context.Context) error {
 	exam := doctor.Begin(ctx, o.files)
 	if exam.Settings != nil {
-		o.report(slices.Concat(exam.Database(ctx), exam.Port(ctx), exam.SharedBots(ctx))...)
+		o.report(slices.Concat(exam.Database(ctx), exam.Port(ctx), exam.SharedBots(ctx), exam.Imports(ctx))...)
 	}
 	if o.JSON {
 		printTo(o.cmd.OutOrStdout()).json(map[string]any{"findings": o.findings})

@@ -86,6 +86,7 @@ func TestOnboardingSavesWhatWorksAndNoticesOpenClaw(t *testing.T) {
 	saved := fileText(t, dir.Path("config.yaml"))
 	require.Contains(t, saved, "# Holdfast's configuration.")
 	require.NotContains(t, saved, madeUpKey)
+	require.NotContains(t, saved, "vault:global/", "any skill may read that scope")
 	require.NotContains(t, saved, telegramtest.Token)
 	start(t, dir, strings.NewReader(madeUpKey), flags...).exits(0)
 	start(t, dir, noInput(), "onboard").exits(0)
@@ -114,7 +115,10 @@ func TestOnboardingSavesWhatWorksAndNoticesOpenClaw(t *testing.T) {
 	require.NoError(t, theirs.EnsureFile("workspace/SOUL.md", []byte("Be brief.\n")))
 	t.Setenv("HOLDFAST_GATEWAY__PORT", "0")
 	openClaw.Close()
-	start(t, dir, noInput(), "onboard", "--import-openclaw").exits(0)
+	require.NoError(t, theirs.EnsureFile("workspace/HEARTBEAT.md", []byte("- Check the mail.\n")))
+	moved := findingsOf(t, start(t, dir, noInput(), "onboard", "--import-openclaw", "--json"), 0)
+	require.Contains(t, moved["import"].Message, "heartbeat")
+	require.Contains(t, moved["import"].Fix, "`holdfast import resume`")
 	require.Equal(t, "Be brief.\n", fileText(t, dir.Path("SOUL.md")))
 }
 
@@ -136,6 +140,7 @@ func TestDoctorExplainsWhatIsBroken(t *testing.T) {
 	dir, programs := newcomer(t), t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(programs, "bwrap"), []byte("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"), 0o700))
 	t.Setenv("PATH", programs+":"+os.Getenv("PATH"))
+	require.NoError(t, dir.EnsureFile("agents/scout/agent.yaml", []byte("mode: never")))
 	require.NoError(t, dir.EnsureFile("rules.yaml", []byte("rules: [")))
 	require.NoError(t, dir.EnsureFile("config.yaml", []byte(`
 database: {url: "postgres://ada:made-up-password@/holdfast?host=`+programs+`"}
@@ -144,6 +149,7 @@ tunnel: {provider: custom, custom: {start_command: no-such-tunnel}}`)))
 	found := findingsOf(t, p, 1)
 	for part, says := range map[string]string{
 		"sandbox": "user namespaces", "database": "cannot be reached", "model": "No model", "rules": "rules.yaml", "tunnel": "not on the PATH",
+		"agents.scout": "agent.yaml:1",
 	} {
 		require.Contains(t, found[part].Message, says)
 	}
@@ -160,7 +166,8 @@ gateway:
 heartbeat: {active_hours: 08:00-22:00}
 providers:
   lab: {base_url: "http://ada:hush-two@127.0.0.1/v1", api_key: "env:LAB_KEY"}
-mcp_servers: [{name: notes, command: notes, args: [--token, hush-three], env: {NOTES_TOKEN: hush-four}}]
+mcp_servers: [{name: notes, command: notes, args: [--token, hush-three, --header, "Authorization: Bearer hush-six"], env: {NOTES_TOKEN: hush-four}}]
+tunnel: {custom: {start_command: "relay --secret hush-seven {port}"}}
 `, "\n", "\r\n"))
 	require.NoError(t, err)
 	require.NoError(t, dir.EnsureFile("config.yaml", []byte(windows)))
@@ -172,7 +179,12 @@ mcp_servers: [{name: notes, command: notes, args: [--token, hush-three], env: {N
 		config(0, "set", key, value)
 	}
 	config(0, "set", "tunnel.ngrok.auth_token")
+	config(0, "set", "skills.entries.rail.env.PIN")
+	config(0, "set", "mcp_servers[0].env.PIN")
 	saved := fileText(t, dir.Path("config.yaml"))
+	require.Regexp(t, `vault:channel:config:mcp_servers/0\.env\.pin-\w{8}`, saved)
+	require.Contains(t, saved, "vault:channel:config:tunnel/ngrok.auth_token")
+	require.Contains(t, saved, "vault:skill:rail/env.pin")
 	require.Contains(t, saved, "rate_limit: 7 # slow")
 	require.NotContains(t, saved, "hush-five")
 	config(1, "set", "gateway.rate_limit", "many")

@@ -53,12 +53,11 @@ func (g *Globals) overview(ctx context.Context, gateway *client.Client) (now ove
 	if now.Status, err = gateway.Status(ctx); err != nil {
 		return now, err
 	}
-	if now.Home, err = g.Home(); err != nil {
-		return now, err
+	// Only a gateway that was found through its home has a process id here.
+	if now.URL, now.PID = gateway.Address(); now.PID != 0 {
+		now.Home, err = g.Home()
 	}
-	running, err := now.Home.ReadGateway()
-	now.URL, now.PID, now.Ready = running.URL, running.PID, gateway.Ready(ctx)
-	if err != nil || !now.Ready {
+	if now.Ready = gateway.Ready(ctx); err != nil || !now.Ready {
 		return now, err
 	}
 	models, modelsErr := gateway.Models(ctx)
@@ -71,14 +70,17 @@ func (g *Globals) overview(ctx context.Context, gateway *client.Client) (now ove
 	sources, sourcesErr := gateway.Webhooks(ctx)
 	now.Sandbox, now.Channels, now.Pending, now.Webhooks = sandbox.SandboxTier, channels.Items, len(pending.Items), []webhookAt{}
 	for _, source := range sources.Items {
-		located, _ := locateWebhook(g, source) // The record has just been read.
-		now.Webhooks = append(now.Webhooks, located)
+		now.Webhooks = append(now.Webhooks, locateWebhook(gateway, source))
 	}
 	return now, errors.Join(modelsErr, sandboxErr, channelsErr, pendingErr, sourcesErr)
 }
 
 func printOverview(p *printer, now overview) {
-	p.line("Holdfast %s is running at %s (pid %d)", now.Version, now.URL, now.PID)
+	where := now.URL
+	if now.PID != 0 {
+		where += fmt.Sprintf(" (pid %d)", now.PID)
+	}
+	p.line("Holdfast %s is running at %s", now.Version, where)
 	fields := []string{"Home", string(now.Home), "Model", now.Model, "Sandbox", now.Sandbox.Tier}
 	if now.Tunnel != nil {
 		fields = append(fields, "Tunnel", now.Tunnel.Summary())

@@ -56,13 +56,9 @@ type webhookAt struct {
 	URL string `json:"url"`
 }
 
-func locateWebhook(g *Globals, source client.Webhook) (webhookAt, error) {
-	dir, err := g.Home()
-	if err != nil {
-		return webhookAt{}, err
-	}
-	gateway, err := dir.ReadGateway()
-	return webhookAt{source, cmp.Or(source.PublicURL, strings.TrimRight(gateway.URL, "/")+source.Path)}, err
+func locateWebhook(gateway *client.Client, source client.Webhook) webhookAt {
+	address, _ := gateway.Address()
+	return webhookAt{source, cmp.Or(source.PublicURL, address+source.Path)}
 }
 
 type webhookOverview struct {
@@ -81,11 +77,7 @@ func listWebhooksCommand(g *Globals) *cobra.Command {
 				return overview, err
 			}
 			for _, source := range sources.Items {
-				located, err := locateWebhook(g, source)
-				if err != nil {
-					return overview, err
-				}
-				overview.Sources = append(overview.Sources, located)
+				overview.Sources = append(overview.Sources, locateWebhook(gateway, source))
 			}
 			overview.Deliveries, err = gateway.WebhookDeliveries(ctx, filter)
 			return overview, err
@@ -146,7 +138,7 @@ func addWebhookCommand(g *Globals) *cobra.Command {
 		if err != nil {
 			return webhookAt{}, err
 		}
-		return locateWebhook(g, added)
+		return locateWebhook(gateway, added), nil
 	}, printNewWebhook)
 	flags := cmd.Flags()
 	flags.StringVar(&source.Auth, "auth", "", "hmac-sha256 (the default; GitHub, Gitea), stripe, gitlab, standard-webhooks, bearer-token or none")

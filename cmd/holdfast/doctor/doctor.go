@@ -13,23 +13,15 @@ import (
 	"holdfast/internal/redact"
 )
 
-// Level is how a part fared.
-type Level string
-
 // Only Fail makes the command fail.
 const (
-	OK   Level = "ok"
-	Warn Level = "warn"
-	Fail Level = "fail"
+	OK   client.DoctorLevel = "ok"
+	Warn client.DoctorLevel = "warn"
+	Fail client.DoctorLevel = "fail"
 )
 
 // Finding is the result of one check. Each but an OK has a Fix.
-type Finding struct {
-	Part    string `json:"part"`
-	Level   Level  `json:"level"`
-	Message string `json:"message"`
-	Fix     string `json:"fix,omitempty"`
-}
+type Finding client.DoctorFinding
 
 func fine(part, format string, args ...any) Finding {
 	return Finding{Part: part, Level: OK, Message: fmt.Sprintf(format, args...)}
@@ -49,9 +41,16 @@ type Exam struct {
 
 // Begin loads the config and looks for a running gateway.
 func Begin(ctx context.Context, files config.Options) Exam {
+	gateway, _ := client.ForHome(files.Home) // Without one, the checks are made from here.
+	return BeginAt(ctx, files, gateway)
+}
+
+// BeginAt is Begin for a gateway that is known. Nil is none.
+func BeginAt(ctx context.Context, files config.Options, gateway *client.Client) Exam {
 	e := Exam{Files: files}
 	e.Settings, e.configErr = config.Load(files)
-	if gateway, err := client.ForHome(files.Home); err == nil {
+	if gateway != nil {
+		var err error
 		if e.Status, err = gateway.Status(ctx); err == nil {
 			e.Gateway = gateway
 		}
@@ -61,7 +60,7 @@ func Begin(ctx context.Context, files config.Options) Exam {
 
 // Run makes the checks side by side, and returns their findings in a fixed order.
 func (e Exam) Run(ctx context.Context) []Finding {
-	checks := []func(context.Context) []Finding{e.home, e.config, e.rules}
+	checks := []func(context.Context) []Finding{e.home, e.config, e.rules, e.agents, e.Imports}
 	if e.Settings != nil {
 		checks = append(checks, e.vault, e.Database, e.temporal, e.Port, e.Models, e.Sandbox, e.channels, e.SharedBots, e.tunnel, e.skills, e.service)
 	}

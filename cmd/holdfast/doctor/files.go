@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"holdfast/activities/guard/rules"
+	"holdfast/internal/agents"
 	"holdfast/internal/skills"
 )
 
@@ -30,7 +31,11 @@ func (e Exam) config(context.Context) []Finding {
 	if e.configErr != nil {
 		return []Finding{{"config", Fail, e.configErr.Error(), "Correct that, and check it with `holdfast config validate`. The other checks need a config that loads."}}
 	}
-	return []Finding{fine("config", "valid; the time zone is %s", e.Settings.Location())}
+	findings := []Finding{fine("config", "valid; the time zone is %s", e.Settings.Location())}
+	for _, path := range e.Files.Home.UnreadConfigs() {
+		findings = append(findings, Finding{"config", Warn, path + " is not read.", "Move its settings to config.yaml or config.toml, and delete it."})
+	}
+	return findings
 }
 
 func (e Exam) rules(context.Context) []Finding {
@@ -43,6 +48,15 @@ func (e Exam) rules(context.Context) []Finding {
 		return []Finding{{"rules", Fail, err.Error(), "Correct the file, or delete it to get the default rules at the next start."}}
 	}
 	return []Finding{fine("rules", "%d in rules.yaml", len(loaded))}
+}
+
+func (e Exam) agents(context.Context) (findings []Finding) {
+	for _, agent := range agents.List(e.Files.Home, nil) {
+		for _, problem := range agent.Problems {
+			findings = append(findings, Finding{"agents." + agent.ID, Fail, problem, "Correct the file. The agent's next turn reads it again."})
+		}
+	}
+	return findings
 }
 
 func (e Exam) vault(context.Context) []Finding {

@@ -59,13 +59,12 @@ func (e Exam) temporal(ctx context.Context) []Finding {
 // Port checks that the gateway runs, or that nothing else has its port.
 func (e Exam) Port(ctx context.Context) []Finding {
 	if e.Gateway != nil {
-		running, _ := e.Files.Home.ReadGateway() // It has just answered.
-		return []Finding{fine("gateway", "version %s runs at %s", e.Status.Version, running.URL)}
+		address, _ := e.Gateway.Address()
+		return []Finding{fine("gateway", "version %s runs at %s", e.Status.Version, address)}
 	}
 	settings := e.Settings.Gateway
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(settings.Bind, strconv.Itoa(settings.Port)))
+	err := canListen(ctx, settings.Bind, settings.Port)
 	if err == nil {
-		_ = listener.Close()
 		return []Finding{fine("gateway", "not running; its port is free")}
 	}
 	if !errors.Is(err, syscall.EADDRINUSE) {
@@ -79,7 +78,15 @@ func (e Exam) Port(ctx context.Context) []Finding {
 	return []Finding{{"gateway", Fail, fmt.Sprintf("Port %d is taken by %s.", settings.Port, occupant), fix + ", or choose another port with `holdfast config set gateway.port PORT`."}}
 }
 
-func (e Exam) tunnel(context.Context) []Finding {
+func canListen(ctx context.Context, host string, port int) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
+
+func (e Exam) tunnel(ctx context.Context) []Finding {
 	const fix = "`holdfast logs tunnel` has what its program printed. To do without, run `holdfast config set tunnel.provider none`."
 	switch status := e.Status.Tunnel; {
 	case status != nil && status.Problem != "":
@@ -91,6 +98,11 @@ func (e Exam) tunnel(context.Context) []Finding {
 	}
 	if err := tunnel.Check(e.Settings.Tunnel); err != nil {
 		return []Finding{{"tunnel", Fail, err.Error(), "Do that, or run `holdfast config set tunnel.provider none`."}}
+	}
+	if port := e.Settings.Tunnel.Port; port != 0 && e.Gateway == nil {
+		if err := canListen(ctx, "127.0.0.1", port); err != nil || port == e.Settings.Gateway.Port {
+			return []Finding{{"tunnel", Fail, fmt.Sprintf("tunnel.port %d is not free.", port), "Choose one other than gateway.port with `holdfast config set tunnel.port PORT`."}}
+		}
 	}
 	return []Finding{fine("tunnel", "the program for %s is installed, and starts with the gateway", e.Settings.Tunnel.Provider)}
 }

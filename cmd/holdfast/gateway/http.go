@@ -105,7 +105,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 			Survey: g.surveySandbox,
 			Teams:  g.teams, Agents: g.agentRouter().List,
 			MCP: g.mcp, Integrations: g.integrations,
-			Nodes: g.nodes, Tunnel: g.tunnelStatus,
+			Nodes: g.nodes, Tunnel: g.tunnelStatus, Doctor: g.examine,
 			Store: g.store, Bus: g.bus, Intake: g.intake, Auth: g.auth, Skills: g.listSkills, Guard: g.guard, Jobs: g.jobs, Webhooks: g.webhooks,
 			Files: config.Options{Home: g.Home, File: g.ConfigFile, Environ: os.Environ()}, Namespace: g.endpoint.Namespace,
 			Users: g.users, Memory: g.memory, Journal: g.journal, Policies: g.policy.InForce, Config: g.currentConfig, Hooks: g.hooks, Credentials: g.broker, Sandbox: g.sandboxAPI(), Problems: g.problems, Version: g.Version, Logger: g.logger,

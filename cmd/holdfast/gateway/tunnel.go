@@ -25,6 +25,8 @@ type tunnelling struct {
 	settings config.Tunnel
 	listener net.Listener
 	program  *tunnel.Tunnel
+	// unstarted says why there is no program although the config asks for one.
+	unstarted string
 }
 
 // wireTunnel gives the tunnel a listener of its own, so that what comes through it is never taken for local.
@@ -44,7 +46,9 @@ func (g *Gateway) wireTunnel(ctx context.Context) error {
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(settings.Port)))
 	if err != nil {
-		return fmt.Errorf("tunnel.port: %w; choose a free port other than gateway.port", err)
+		// The program must not run, since it would publish whatever has that port.
+		g.tunnel = tunnelling{settings: settings, unstarted: fmt.Sprintf("tunnel.port: %v. Choose a free port other than gateway.port, and restart Holdfast.", err)}
+		return nil
 	}
 	g.onClose(func() { _ = listener.Close() }) // Serving closes it too.
 	log, err := logfile.Open(g.Home.Logs("tunnel.log"))
@@ -52,7 +56,7 @@ func (g *Gateway) wireTunnel(ctx context.Context) error {
 		return fmt.Errorf("open the tunnel's log: %w", err)
 	}
 	g.closers = append(g.closers, log.Close)
-	g.tunnel = tunnelling{settings, listener, tunnel.New(tunnel.Options{
+	g.tunnel = tunnelling{settings: settings, listener: listener, program: tunnel.New(tunnel.Options{
 		Settings: settings, Target: listener.Addr().String(), GatewayPort: g.listener.Addr().(*net.TCPAddr).Port,
 		Output: log, Scrubber: g.scrubber, Logger: g.logger,
 	})}
@@ -92,10 +96,12 @@ func (g *Gateway) serveTunnel(server *http.Server) {
 
 // tunnelStatus is nil without a tunnel.
 func (g *Gateway) tunnelStatus() *client.Tunnel {
-	if g.tunnel.program == nil {
+	state := tunnel.State{Problem: g.tunnel.unstarted}
+	if g.tunnel.program != nil {
+		state = g.tunnel.program.State()
+	} else if state.Problem == "" {
 		return nil
 	}
-	state := g.tunnel.program.State()
 	return &client.Tunnel{Provider: g.tunnel.settings.Provider, Exposes: g.tunnel.settings.Expose, URL: state.URL, Problem: state.Problem}
 }
 

@@ -31,5 +31,6 @@ export const screens: Screen[] = [
   { path: "nodes", title: "Nodes", icon: "machine", access: "admins", group: "Settings", load: () => import("./screens/settings/Nodes") },
   { path: "usage", title: "Usage", icon: "chart", group: "Settings", load: () => import("./screens/settings/Usage") },
   { path: "health", title: "Health", icon: "pulse", access: "admins", group: "Settings", load: () => import("./screens/settings/Health") },
+  { path: "import", title: "Import", icon: "folder", access: "admins", group: "Settings", load: () => import("./screens/settings/Import") },
   { path: "config", title: "Config", icon: "settings", access: "admins", group: "Settings", load: () => import("./screens/settings/Config") },
 ];

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
@@ -213,7 +213,23 @@ test("a skill, a secret, a user and a token are set up, and the journal is verif
   await button(page, "Test them").click();
   await button(page, "Verify").click();
   await expect(page.getByText("The journal is intact.")).toBeVisible();
+  await button(page, "Try each part").click();
+  await expect(row(page, "PostgreSQL and Temporal answer")).toContainText("ok");
   await inspect(page, "health");
+
+  const theirs = mkdtempSync(`${tmpdir()}/import-`);
+  writeFileSync(`${theirs}/openclaw.json`, "{mystery: 1}");
+  await page.goto("/#/import");
+  await fill(page, { "Its folder": theirs }, "Preview");
+  await expect(row(page, "mystery")).toContainText("not carried");
+  await inspect(page, "import");
+  await button(page, "Import it").click();
+  await expect(page.getByText("Nothing has changed yet")).toBeHidden();
+  await expect(row(page, "mystery")).toBeVisible();
+  rmSync(theirs, { recursive: true });
+  await button(page, "Resume what is paused").click();
+  await button(page, "Start them").click();
+  await expect(page.getByText("There was nothing to do")).toBeVisible();
 
   await page.goto("/#/people");
   await button(page, "Add a user").click();

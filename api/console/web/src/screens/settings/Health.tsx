@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { api, must, type Schema } from "../../api/client";
-import { Button, Card, Facts, formatDuration, href, Icon, Loaded, Notice, Page, toast, useData } from "../../ui";
+import { Button, Card, Facts, formatDuration, href, Icon, Loaded, Notice, Page, Table, toast, useData } from "../../ui";
 import { formatCount, plural, State, Titled } from "../parts";
 
 export default function Health() {
@@ -15,10 +15,33 @@ export default function Health() {
           </Card>
         )}
       </Loaded>
+      <Doctor />
       <Models />
       <Sandbox />
       <Journal />
     </Page>
+  );
+}
+
+const severity = ["fail", "warn", "ok"];
+
+function Doctor() {
+  const [findings, setFindings] = useState<Schema<"DoctorFinding">[]>();
+  async function examine(): Promise<void> {
+    const { items } = await must(api.POST("/api/v1/doctor"));
+    setFindings(items.sort((a, b) => severity.indexOf(a.level) - severity.indexOf(b.level)));
+  }
+  return (
+    <Card title="Doctor" actions={<Button onClick={examine}>Try each part</Button>}>
+      {!findings && <p class="muted">Tries the disk, the vault, models, channels, the tunnel and the service, and says how to mend what fails. It changes nothing.</p>}
+      {findings && (
+        <Table label="Findings" rows={findings} rowKey={({ part, message }) => part + message} empty="No findings" columns={[
+          { title: "Part", cell: ({ part }) => part },
+          { title: "Finding", cell: ({ message, fix }) => <Titled note={fix}>{message}</Titled> },
+          { title: "Result", cell: ({ level }) => <State of={{ ok: "ok", warn: "degraded", fail: "failed" }[level]} /> },
+        ]} />
+      )}
+    </Card>
   );
 }
 
