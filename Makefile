@@ -31,6 +31,15 @@ TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist:
 	deploy/dist.sh bin/dist $(TARGETS)
 
+# `make test` runs the same with a few dozen turns. docs/chaos.md explains the report.
+SEED ?= 1
+TURNS ?= 2000
+FAULTS ?= 100
+.PHONY: chaos
+chaos: build
+	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' go test ./internal/chaos -count=1 -timeout=0 -v -run '^TestPromisesHold$$' \
+		-chaos.seed='$(SEED)' -chaos.turns='$(TURNS)' -chaos.faults='$(FAULTS)' $(if $(KEEP),-chaos.keep)
+
 # Opt-in, since it needs llama-server and a model.
 test-llama: build
 	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' HOLDFAST_TEST_GGUF='$(abspath $(GGUF))' \

@@ -20,9 +20,10 @@ import (
 // Database is a PostgreSQL that no gateway supervises. The test's end stops it.
 type Database struct {
 	URL string
+	// Dir is its state folder.
+	Dir string
 
 	t      testing.TB
-	dir    string
 	server *postgres.Server
 }
 
@@ -32,7 +33,7 @@ func NewDatabase(t testing.TB) *Database {
 	if _, err := postgres.Find(); err != nil {
 		prereq.Missing(t, err.Error())
 	}
-	d := &Database{t: t, dir: filepath.Join(t.TempDir(), "postgres")}
+	d := &Database{t: t, Dir: filepath.Join(t.TempDir(), "postgres")}
 	d.Start()
 	t.Cleanup(d.Stop)
 	return d
@@ -41,7 +42,7 @@ func NewDatabase(t testing.TB) *Database {
 // Start starts it again after Stop, at the same URL.
 func (d *Database) Start() {
 	d.t.Helper()
-	server, err := postgres.Start(d.t.Context(), postgres.Options{Dir: d.dir})
+	server, err := postgres.Start(d.t.Context(), postgres.Options{Dir: d.Dir})
 	require.NoError(d.t, err)
 	d.server, d.URL = server, server.URL()
 }
