@@ -87,6 +87,9 @@ func (c *checker) sort(evidence Evidence) []*trace {
 		} else {
 			turn.runs = append(turn.runs, run)
 		}
+		if turn.Way == Socket && len(turn.runs) > 0 {
+			turn.told.Run = turn.runs[0].ID
+		}
 		if !run.State.Closed() {
 			c.Findings = append(c.Findings, Finding{Kind: Stuck, Run: run.ID, Detail: "it is still " + string(run.State)})
 		}
@@ -174,7 +177,7 @@ func (c *checker) checkStream(turn *trace, run client.Run) {
 
 func (c *checker) checkDelivery(turn *trace, run client.Run) {
 	switch arrived := c.deliveries[run.ID]; {
-	case turn.Way == Chat:
+	case turn.Way == Chat || turn.Way == Socket:
 	case len(arrived) == 0:
 		c.find(Lost, turn, "its result was never delivered")
 	case slices.ContainsFunc(arrived, func(other Delivery) bool { return other.ID != arrived[0].ID }):

@@ -76,12 +76,15 @@ func (c *clients) take(ctx context.Context, turn Turn) {
 			run, err := api.CreateRun(ctx, client.NewRun{Conversation: turn.Conversation, Message: turn.name()}, turn.name())
 			return run.ID, err
 		})
+	case Socket:
+		chat := &socketChat{link: line, turn: turn, told: told}
+		told.Stream, err = persist(ctx, func() (Stream, error) { return chat.try(ctx) })
 	case Webhook:
 		told.Run, err = persist(ctx, func() (domain.RunID, error) { return postWebhook(ctx, line, turn) })
 	case Job:
 		told.Run, err = scheduleJob(ctx, api, turn, told)
 	}
-	if err == nil {
+	if err == nil && turn.Way != Socket {
 		told.Acknowledged = true
 		told.Stream, err = persist(ctx, func() (Stream, error) { return follow(ctx, api, told.Run) })
 	}

@@ -27,7 +27,7 @@ type Evidence struct {
 // Told is what one client heard.
 type Told struct {
 	Acknowledged bool
-	// Run is empty for a job that has not fired.
+	// Run is empty for a job that has not fired, and over the WebSocket, where a run goes by its key.
 	Run    domain.RunID
 	Stream Stream
 	// Trouble is why the client gave up, if it did.

@@ -15,6 +15,8 @@ import (
 
 const keyHeader = "Idempotency-Key"
 
+var errNoGateway = errors.New("no gateway is up")
+
 // doors stands for a load balancer. It holds each gateway's address, or nil while that is down, since its port may pass to a stranger.
 type doors struct {
 	addresses []atomic.Pointer[url.URL]
@@ -43,7 +45,7 @@ type link struct {
 func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 	address := l.doors.pick()
 	if address == nil {
-		return nil, errors.New("no gateway is up")
+		return nil, errNoGateway
 	}
 	request = request.Clone(request.Context())
 	request.URL.Host, request.Host = address.Host, ""
@@ -65,15 +67,19 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 		l.noteServerError(request, response)
 	case response.StatusCode >= http.StatusMultipleChoices:
 	case l.loseAnswer && request.Method == http.MethodPost:
-		l.loseAnswer = false
-		l.mishaps.add(string(AnswerLost))
-		return nil, errors.Join(errors.New("the answer was lost"), response.Body.Close())
+		return nil, errors.Join(l.lose(), response.Body.Close())
 	case l.cutStreamAt > 0 && strings.HasSuffix(request.URL.Path, "/events"):
 		response.Body = cutBody{Reader: io.LimitReader(response.Body, int64(l.cutStreamAt)), Closer: response.Body}
 		l.cutStreamAt = 0
 		l.mishaps.add(string(ClientStreamCut))
 	}
 	return response, nil
+}
+
+func (l *link) lose() error {
+	l.loseAnswer = false
+	l.mishaps.add(string(AnswerLost))
+	return errors.New("the answer was lost")
 }
 
 type cutBody struct {

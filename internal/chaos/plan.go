@@ -14,7 +14,8 @@ type Way string
 
 // The ways in.
 const (
-	Chat    Way = "chat"
+	Chat    Way = "chat over REST"
+	Socket  Way = "chat over the WebSocket"
 	Webhook Way = "webhook"
 	Job     Way = "job"
 )
@@ -107,9 +108,9 @@ type Plan struct {
 
 // mix is dealt again and again in a new order, so that every 20 turns hold every way and act.
 var mix = []Turn{
-	{Way: Chat, Act: Reply}, {Way: Chat, Act: Reply}, {Way: Chat, Act: Reply}, {Way: Chat, Act: Reply},
-	{Way: Chat, Act: Command}, {Way: Chat, Act: Command}, {Way: Chat, Act: Command},
-	{Way: Chat, Act: Allowed}, {Way: Chat, Act: Allowed}, {Way: Chat, Act: Denied},
+	{Way: Chat, Act: Reply}, {Way: Chat, Act: Reply}, {Way: Socket, Act: Reply}, {Way: Socket, Act: Reply},
+	{Way: Chat, Act: Command}, {Way: Chat, Act: Command}, {Way: Socket, Act: Command},
+	{Way: Chat, Act: Allowed}, {Way: Socket, Act: Allowed}, {Way: Chat, Act: Denied},
 	{Way: Chat, Act: Reply, Delegated: true}, {Way: Chat, Act: Allowed, Delegated: true},
 	{Way: Webhook, Act: Reply}, {Way: Webhook, Act: Reply}, {Way: Webhook, Act: Command}, {Way: Webhook, Act: Allowed},
 	{Way: Job, Act: Reply}, {Way: Job, Act: Reply}, {Way: Job, Act: Allowed}, {Way: Job, Act: Denied},

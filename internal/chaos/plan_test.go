@@ -30,7 +30,7 @@ func TestASeedDecidesThePlan(t *testing.T) {
 				seen[setback] = true
 			}
 		}
-		for _, wanted := range []any{Chat, Webhook, Job, Reply, Command, Allowed, Denied, true, RateLimited, Overloaded, ModelStreamCut} {
+		for _, wanted := range []any{Chat, Socket, Webhook, Job, Reply, Command, Allowed, Denied, true, RateLimited, Overloaded, ModelStreamCut} {
 			require.Contains(t, seen, wanted)
 		}
 		for _, kind := range SplitFaults {
