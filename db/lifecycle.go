@@ -39,6 +39,19 @@ func (r *RunTx) AnswerAside(ctx context.Context, reply string) error {
 
 // Fail closes the run with an error in plain words.
 func (r *RunTx) Fail(ctx context.Context, cause string) error {
+	// Whoever reads the error will be tempted to ask again.
+	for _, outcome := range []domain.Outcome{domain.OutcomeUnknown, ""} {
+		effects, err := r.Effects(ctx, r.row.ID, outcome)
+		if err != nil {
+			return err
+		}
+		for _, effect := range effects {
+			// Of the calls still open, those without a place are waiting rather than acting.
+			if outcome == domain.OutcomeUnknown || effect.Place != "" {
+				cause += "\n\n" + effect.UnknownCaveat()
+			}
+		}
+	}
 	return r.close(ctx, domain.StepFailed, domain.Ending{
 		State: domain.RunFailed, Error: cause, Message: new(domain.TextMessage(domain.RoleAssistant, "[Error] "+cause)),
 	})

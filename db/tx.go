@@ -31,6 +31,8 @@ type Commit struct {
 	Users []string
 	// SignIn says that tokens, devices or the password have changed.
 	SignIn bool
+	// InDoubt says only that some steps may have been committed unheard.
+	InDoubt bool
 }
 
 // Wake is a signal that a run's workflow is owed.
@@ -104,7 +106,10 @@ func (s *Store) tryTx(ctx context.Context, work func(*Tx) error) (Commit, error)
 	// no client hears of it, and a stop leaves its command running.
 	committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
-	return commit, conn.Commit(committing)
+	if err = conn.Commit(committing); err != nil && s.wentThrough(committing, tx, err) {
+		err = nil
+	}
+	return commit, err
 }
 
 // NoteSignInChange has the commit tell other processes to read tokens, devices and the password again.

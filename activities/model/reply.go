@@ -3,7 +3,6 @@ package model
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -105,7 +104,7 @@ func (a *attempt) addCaveats(ctx context.Context, message *domain.Message, got a
 			return err
 		}
 		for _, effect := range unknown {
-			caveats = append(caveats, fmt.Sprintf("[Outcome unknown: %s was interrupted and was not run again. Check whether it took effect.]", effect.Tool))
+			caveats = append(caveats, effect.UnknownCaveat())
 		}
 	}
 	for _, caveat := range caveats {

@@ -135,3 +135,8 @@ type Effect struct {
 	Outcome   Outcome   `json:"outcome,omitempty"`
 	ClaimedAt time.Time `json:"claimed_at"`
 }
+
+// UnknownCaveat tells the user of an effect whose outcome is unknown.
+func (e Effect) UnknownCaveat() string {
+	return fmt.Sprintf("[Outcome unknown: %s was interrupted and was not run again. Check whether it took effect.]", e.Tool)
+}

@@ -35,7 +35,11 @@ const (
 func (g *Gateway) wireCore(context.Context) error {
 	g.bus = bus.New()
 	g.openRelay()
-	g.store.OnCommit(func(commit db.Commit) { g.bus.Publish(commit.Events...) })
+	g.store.OnCommit(func(commit db.Commit) {
+		if g.bus.Publish(commit.Events...); commit.InDoubt {
+			g.bus.Interrupt()
+		}
+	})
 	g.intake = intake.New(g.store, g.bus)
 	g.queue = queue.New(queue.Options{Store: g.store, Client: g.temporal, Namespace: g.endpoint.Namespace, Logger: g.logger, SoleWorker: g.ownsTemporal, SweepsElsewhere: true})
 	g.loops, g.upkeep = append(g.loops, g.queue.Run), append(g.upkeep, g.queue.Sweep, g.queue.Revive)
