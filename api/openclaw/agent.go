@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"holdfast/db"
+	"holdfast/internal/bus"
 	"holdfast/internal/domain"
 )
 
@@ -146,6 +147,9 @@ func (c *call) await(ctx context.Context, run domain.RunID, matters func(domain.
 			}
 		}
 		events, err := subscription.Next(ctx)
+		if errors.Is(err, bus.ErrTooSlow) {
+			return c.await(ctx, run, matters, done)
+		}
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"time"
 
+	"holdfast/db"
 	"holdfast/internal/domain"
 )
 
@@ -79,6 +80,9 @@ type retryLater interface {
 func wireErrorOf(err error) (wire *wireError, expected bool) {
 	if wire, ok := errors.AsType[*wireError](err); ok {
 		return wire, true
+	}
+	if domain.CodeOf(err) == domain.Internal && db.IsOutage(err) {
+		return &wireError{Code: codeUnavailable, Message: "The database is not answering. Try again in a moment.", Retryable: true}, false
 	}
 	wire = &wireError{Code: codeInvalid, Message: domain.MessageOf(err)}
 	code := domain.CodeOf(err)
