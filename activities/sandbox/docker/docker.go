@@ -66,9 +66,18 @@ func New(options Options) *Sandbox {
 	return s
 }
 
-// Run implements sandbox.Sandbox. A zero deadline means none.
+// Run implements sandbox.Sandbox. A zero deadline means none. An engine that
+// goes away is waited for until the deadline, since only it knows what became of the command.
 func (s *Sandbox) Run(ctx context.Context, place string, cmd sandbox.Command) (sandbox.Result, error) {
-	return s.client.Run(ctx, place, cmd)
+	for {
+		result, err := s.client.Run(ctx, place, cmd)
+		if !client.IsErrConnectionFailed(err) || time.Now().After(cmd.Deadline) {
+			return result, err
+		}
+		if err := wrapper.Pause(ctx); err != nil {
+			return result, err
+		}
+	}
 }
 
 // Stop implements sandbox.Sandbox.

@@ -18,6 +18,8 @@ import (
 // openAttempts bounds the wait for another process that is making or removing the same container.
 const openAttempts = 100
 
+var errNoShell = errors.New("a new container ended, or its shell did")
+
 // Open implements sandbox.Sandbox.
 func (s *Sandbox) Open(ctx context.Context, box sandbox.Box) (string, error) {
 	engine, err := s.engine()
@@ -34,12 +36,18 @@ func (s *Sandbox) Open(ctx context.Context, box sandbox.Box) (string, error) {
 	}
 	defer unlock()
 
+	var shellFailed bool
 	for attempt := 1; ; attempt++ {
 		at, err := s.open(ctx, engine, box, imageID)
 		if err == nil {
 			return at.String(), nil
 		}
-		if raced := cerrdefs.IsConflict(err) || cerrdefs.IsNotFound(err); !raced || attempt == openAttempts {
+		raced := cerrdefs.IsConflict(err) || cerrdefs.IsNotFound(err)
+		if errors.Is(err, errNoShell) {
+			// A container that is stopped from outside, as by a restart of the engine, looks the same once.
+			raced, shellFailed, err = !shellFailed, true, s.unfitImage(box, "sh")
+		}
+		if !raced || attempt == openAttempts {
 			return "", explain(engine, err)
 		}
 		if err := wrapper.Pause(ctx); err != nil {
@@ -108,7 +116,7 @@ func (s *Sandbox) start(ctx context.Context, engine *client.Client, box sandbox.
 	}
 	at, err := s.locate(ctx, box, found, shields)
 	if err != nil && domain.CodeOf(err) == domain.Internal && (errors.Is(err, wrapper.ErrNoVerdict) || s.client.Boxes.Gone(ctx, id)) {
-		return wrapper.Place{}, s.discard(ctx, id, s.unfitImage(box, "sh"))
+		return wrapper.Place{}, s.discard(ctx, id, errNoShell)
 	}
 	return at, err
 }

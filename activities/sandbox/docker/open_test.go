@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
@@ -24,6 +25,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/wrapper"
 	"holdfast/internal/domain"
 )
 
@@ -137,6 +139,31 @@ func TestImageWithoutShIsNamed(t *testing.T) {
 	require.Regexp(t, f.box.Image+" .*"+usual, strings.Join(names, " "))
 }
 
+// killedOnce kills the first box that is attached to.
+type killedOnce struct {
+	wrapper.Boxes
+	api    *client.Client
+	killed bool
+}
+
+func (k *killedOnce) Attach(ctx context.Context, id string) (wrapper.Shell, error) {
+	if !k.killed {
+		k.killed = true
+		if err := k.api.ContainerStop(ctx, id, container.StopOptions{Timeout: new(0)}); err != nil {
+			return nil, err
+		}
+	}
+	return k.Boxes.Attach(ctx, id)
+}
+
+func TestImageIsNotBlamedForAContainerStoppedAsItOpens(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.client.Boxes = &killedOnce{Boxes: f.client.Boxes, api: f.api}
+	f.reopen()
+	require.Equal(t, "ok\n", f.sh("echo ok"))
+}
+
 func TestMissingMountIsNamed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -204,7 +231,9 @@ func TestWithoutAnEngine(t *testing.T) {
 		requireUnavailable(t, err, want)
 		require.NoError(t, s.Reap(t.Context()))
 
-		_, err = s.Run(t.Context(), "id@1", command("true"))
+		brief := command("true")
+		brief.Deadline = time.Now().Add(500 * time.Millisecond)
+		_, err = s.Run(t.Context(), "id@1", brief)
 		require.Error(t, err)
 		require.NotErrorIs(t, err, sandbox.ErrLost)
 		require.Error(t, s.Stop(t.Context(), "id@1", "x"))

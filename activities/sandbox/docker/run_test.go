@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/client"
 	"github.com/stretchr/testify/require"
 
 	"holdfast/activities/sandbox"
@@ -92,6 +95,26 @@ func TestLostCommandIsNotRunAgain(t *testing.T) {
 			require.Equal(t, "ran\n", f.file("runs"))
 		})
 	}
+}
+
+// The engine stays up, as one with live-restore does for its containers. Only the way to it is closed.
+func TestCommandIsCollectedOnceTheEngineIsBack(t *testing.T) {
+	t.Parallel()
+	f, cmd := opened(t), command("echo ran >>runs; echo done")
+	var dials atomic.Int32
+	away, err := client.NewClientWithOpts(client.FromEnv, client.WithVersion(f.api.ClientVersion()),
+		client.WithDialContext(func(ctx context.Context, _, _ string) (net.Conn, error) {
+			if dials.Add(1) <= 20 {
+				return nil, &net.OpError{Op: "dial", Net: "unix", Err: syscall.ECONNREFUSED}
+			}
+			return f.api.Dialer()(ctx)
+		}))
+	require.NoError(t, err)
+	defer func() { _ = away.Close() }()
+	f.client.Boxes = containers{func() (*client.Client, error) { return away, nil }}
+
+	require.Equal(t, "done\n", f.run(cmd).Output)
+	require.Equal(t, "ran\n", f.file("runs"))
 }
 
 func TestReapRemovesAStoppedContainer(t *testing.T) {
