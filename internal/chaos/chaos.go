@@ -4,9 +4,14 @@ package chaos
 
 import (
 	"context"
+	"os"
+	"os/signal"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"holdfast/internal/gatewaytest"
 )
@@ -18,7 +23,7 @@ const (
 	// stuckAfter is how long nothing may move before whatever is open counts as stuck.
 	stuckAfter = 2 * gatewaytest.Patience
 	// effectWait bounds a fault's wait for an effect to interrupt.
-	effectWait = 2 * time.Second
+	effectWait = 5 * time.Second
 )
 
 // Options describes a run.
@@ -36,11 +41,14 @@ type Options struct {
 
 // Run starts Holdfast, carries out the plan and checks what came of it. With a finding, it keeps the evidence and the logs.
 func Run(t *testing.T, options Options) Report {
+	// The gateways have process groups of their own, so Ctrl-C alone would leave them running.
+	wanted, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	t.Cleanup(stopListening)
 	world, mishaps := newWorld(t), &counter{tally: Tally{}}
 	rig := newRig(t, options, newModel(options.Plan, world.url, mishaps).answer, world.url)
 	clients := newClients(options, rig.doors, mishaps)
 
-	ctx, giveUp := context.WithCancel(t.Context())
+	ctx, giveUp := context.WithCancel(wanted)
 	var using sync.WaitGroup
 	defer using.Wait()
 	defer giveUp()
@@ -60,10 +68,12 @@ func Run(t *testing.T, options Options) Report {
 		struck[string(fault.Kind)]++
 	}
 	using.Wait()
+	require.NoError(t, wanted.Err(), "the run was interrupted")
 
 	evidence := gather(t, options.Plan, clients, world, rig)
+	evidence.Faults = struck
 	report := Check(evidence)
-	report.Faults, report.Mishaps = struck, mishaps.read()
+	report.Mishaps = mishaps.read()
 	if options.Keep || len(report.Findings) > 0 && !options.StripKeys {
 		t.Logf("the evidence, the tapes and the logs are in %s", keep(t, evidence, report, clients.api, rig.home))
 	}

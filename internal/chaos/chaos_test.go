@@ -53,7 +53,9 @@ func survive(t *testing.T, split bool, planSeed uint64, turns, faults int, kinds
 	}
 	report := Run(t, Options{Plan: NewPlan(planSeed, turns, faults, kinds), Split: split, Engine: engine, Keep: *keepIt})
 	t.Logf("SEED=%d: %d turns and %d faults%s", *seed, turns, faults, report)
-	require.Zero(t, len(report.Findings), "promises were broken")
+	if len(report.Findings) > 0 {
+		t.Error("promises were broken")
+	}
 }
 
 // Each client loses its first acknowledgement, and its resend arrives without the key.

@@ -36,7 +36,7 @@ type checker struct {
 // Check holds the evidence to Holdfast's promises.
 func Check(evidence Evidence) Report {
 	c := &checker{
-		Report: Report{Turns: Tally{}, Outcomes: Tally{}, Journal: evidence.Journal, ServerErrors: evidence.ServerErrors},
+		Report: Report{Turns: Tally{}, Faults: evidence.Faults, Outcomes: Tally{}, Journal: evidence.Journal, ServerErrors: evidence.ServerErrors},
 		runs:   map[domain.RunID]client.Run{}, deliveries: map[domain.RunID][]Delivery{},
 	}
 	for _, turn := range c.sort(evidence) {
@@ -207,7 +207,7 @@ func (c *checker) checkOutcome(turn *trace, run client.Run) {
 		c.find(Misinformed, turn, "it took effect, and the reply is %q", run.Reply)
 	case turn.Act == Denied && len(turn.decisions) > 0 && says(toldDenied):
 		c.Outcomes[NotDoneDenied]++
-	case turn.Act == Command && says(toldNoDocker):
+	case turn.Act == Command && says(toldNoDocker) && c.Faults[string(KillDocker)]+c.Faults[string(RestartDocker)] > 0:
 		c.Outcomes[NotDoneNoDocker]++
 	default:
 		c.find(Lost, turn, "it never took effect, and the reply is %q", run.Reply)

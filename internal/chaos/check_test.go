@@ -28,6 +28,7 @@ func honestEvidence() Evidence {
 			{Number: 1, Way: Webhook, Act: Allowed}, {Number: 2, Way: Chat, Act: Denied},
 			{Number: 3, Way: Chat, Act: Command}, {Number: 4, Way: Chat, Act: Reply, Delegated: true},
 		},
+		Faults:    Tally{string(KillDocker): 1},
 		Decisions: []Decision{{Token: "turn-1.0", Approved: true, SentAt: noon}, {Token: "turn-2.0", SentAt: noon}},
 		Effects:   []Effect{{Token: "turn-3.1"}, {Token: "turn-1.0", At: noon.Add(time.Second)}},
 		Journal:   domain.JournalReport{OK: true, Runs: 10},
@@ -69,7 +70,11 @@ func TestEachForgeryGivesItsFinding(t *testing.T) {
 			"nothing was delivered":     func(e *Evidence) { e.Deliveries = nil },
 			"a receipt without effect":  func(e *Evidence) { e.Effects = e.Effects[1:] },
 			"a denial that nobody gave": func(e *Evidence) { e.Decisions = e.Decisions[:1] },
-			"a decision was refused":    func(e *Evidence) { e.Decisions[1].Refusal = "no such approval" },
+			"Docker is blamed, and was never struck": func(e *Evidence) {
+				e.say(commandChat, "turn-3.0 Docker is not running")
+				e.Effects, e.Faults = e.Effects[1:], nil
+			},
+			"a decision was refused": func(e *Evidence) { e.Decisions[1].Refusal = "no such approval" },
 		},
 		EffectRepeated: {
 			"a command ran twice":         func(e *Evidence) { e.Effects = append(e.Effects, e.Effects[0]) },

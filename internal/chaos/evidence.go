@@ -10,6 +10,8 @@ import (
 // Evidence is all that the checker sees. None of it comes from Holdfast's database, Temporal or a log.
 type Evidence struct {
 	Turns []Turn
+	// Faults counts those that struck, by kind.
+	Faults Tally
 	// Told is what each turn's client heard, in the order of Turns.
 	Told      []Told
 	Decisions []Decision
