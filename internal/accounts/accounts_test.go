@@ -86,6 +86,8 @@ func TestARefusedReplacementLeavesTheAccountAsItWas(t *testing.T) {
 	require.NoError(t, set("old.example", "the-old-password"))
 	require.ErrorContains(t, set("https://new.example", "new"), "imaps://HOST:PORT")
 	require.ErrorContains(t, set("new.example", " "), "the password is blank")
+	_, err = service.Set(t.Context(), "my mail", client.NewAccount{Address: "a@example.org", IMAP: "new.example", Password: "new"})
+	require.ErrorContains(t, err, "letters, digits, - and _")
 	key := service.Source.Home.State("vault.key")
 	require.NoError(t, os.Rename(key, key+".away"))
 	require.ErrorContains(t, set("new.example", "new"), "Nothing was changed")

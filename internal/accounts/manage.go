@@ -94,8 +94,11 @@ func (s *Service) Set(ctx context.Context, name string, wanted client.NewAccount
 
 // checkReplacement refuses what could not be stored whole, while the old account is still as it was.
 func (s *Service) checkReplacement(name string, section map[string]any, secrets map[string]string) error {
-	if _, err := configedit.Preview(s.Source, changeOf(name, section)); err != nil {
-		return domain.Errorf(domain.Invalid, "the config was not changed: %v", err)
+	// The name is tried alone first, or a bad one would be reported as a bad vault path.
+	for _, draft := range []map[string]any{{"enabled": false}, section} {
+		if _, err := configedit.Preview(s.Source, changeOf(name, draft)); err != nil {
+			return domain.Errorf(domain.Invalid, "the config was not changed: %v", err)
+		}
 	}
 	for key, value := range secrets {
 		if strings.TrimSpace(value) == "" || len(value) > vault.MaxValueBytes {
