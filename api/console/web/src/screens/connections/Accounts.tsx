@@ -26,7 +26,7 @@ export function Accounts() {
       </Toolbar>
       <Loaded state={accounts}>
         {(rows) => (
-          <Table label="Accounts" rows={rows} rowKey={(account) => account.name} empty={<Empty icon="file" title="No accounts">With one, the agent can sort your mail, draft replies and keep your calendar.</Empty>} columns={[
+          <Table label="Accounts" rows={rows} rowKey={(account) => account.name} empty={<Empty icon="file" title="No accounts">With one, the agent can read your mail and calendar, and send the replies that you approve.</Empty>} columns={[
             { title: "Account", cell: (account) => <Titled note={account.address}>{account.name} {account.needs_sign_in && <State of="needs_sign_in" />}</Titled> },
             { title: "User", cell: (account) => account.user },
             { title: "Does", cell: usesOf },
