@@ -39,12 +39,13 @@ func Sources() []Source {
 		{"carapace", "Carapace", "CARAPACE_DATA_DIR", []string{"data"}, []string{"config.yaml", "rules.yaml"}, readCarapace},
 		{"zeroclaw", "ZeroClaw", "", []string{"~/.zeroclaw", "~/.baihu"}, []string{"config.toml"}, readZeroClaw},
 		{"skynet", "Skynet", "", []string{"~/.skynet"}, []string{"skynet.toml"}, readSkynet},
+		{"openviber", "OpenViber", "", []string{"~/.openviber"}, []string{"vibers", "viber.yaml"}, readOpenViber},
 	}
 }
 
 // ImportRequest says what to import.
 type ImportRequest struct {
-	Source string `json:"source" enum:"openclaw,carapace,zeroclaw,skynet"`
+	Source string `json:"source" enum:"openclaw,carapace,zeroclaw,skynet,openviber"`
 	From   string `json:"from,omitempty" doc:"A folder on the gateway's machine. By default, the product's usual one."`
 	DryRun bool   `json:"dry_run,omitempty"`
 }
@@ -64,7 +65,7 @@ func Run(ctx context.Context, target Target, request ImportRequest) (ImportRepor
 	sources := Sources()
 	index := slices.IndexFunc(sources, func(source Source) bool { return source.Name == request.Source })
 	if index < 0 {
-		return ImportReport{}, domain.Errorf(domain.Invalid, "the source must be openclaw, carapace, zeroclaw or skynet")
+		return ImportReport{}, domain.Errorf(domain.Invalid, "the source must be openclaw, carapace, zeroclaw, skynet or openviber")
 	}
 	p := &plan{Source: sources[index], environ: target.Environ, scrubber: new(redact.Scrubber), used: map[string]bool{}}
 	var err error

@@ -156,7 +156,7 @@ func merged(earlier, later any) any {
 func (p *plan) variable(name string) string { return cmp.Or(p.getenv(name), p.variables[name]) }
 
 // substitute fills in ${NAME}, and leaves one that has no value as it is.
-func (o *openClaw) substitute(value any) any {
+func (p *plan) substitute(value any) any {
 	switch value := value.(type) {
 	case string:
 		return variableReference.ReplaceAllStringFunc(value, func(reference string) string {
@@ -164,17 +164,17 @@ func (o *openClaw) substitute(value any) any {
 				return reference[1:]
 			}
 			name := reference[2 : len(reference)-1]
-			o.used[o.variable(name)] = true
-			o.learnIfSecret(name, o.variable(name))
-			return cmp.Or(o.variable(name), reference)
+			p.used[p.variable(name)] = true
+			p.learnIfSecret(name, p.variable(name))
+			return cmp.Or(p.variable(name), reference)
 		})
 	case []any:
 		for i := range value {
-			value[i] = o.substitute(value[i])
+			value[i] = p.substitute(value[i])
 		}
 	case map[string]any:
 		for key := range value {
-			value[key] = o.substitute(value[key])
+			value[key] = p.substitute(value[key])
 		}
 	}
 	return value

@@ -265,12 +265,7 @@ func (o *openClaw) readAgent(agent clawAgent, defaults node) error {
 	if name == domain.MainAgent {
 		o.workspace(folder)
 	} else {
-		o.persona(folder, "agents/"+name, []string{"AGENTS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md", "MEMORY.md"})
-		o.folder(kindMemory, filepath.Join(folder, "memory"), func(rel string) string { return "memory/topics/agent-" + name + "/" + rel })
-		o.skillFolders = append(o.skillFolders, filepath.Join(folder, "skills"))
-		if exists(filepath.Join(folder, "USER.md")) || exists(filepath.Join(folder, heartbeatFile)) {
-			o.skip(kindAgent, name+"'s USER.md and heartbeat", "all agents share the home's")
-		}
+		o.agentFiles(folder, name)
 	}
 	o.readWorkFiles(name, folder)
 	return nil

@@ -69,24 +69,28 @@ func (o *openClaw) readTools() {
 	}
 	servers := o.config.at("mcp", "servers")
 	for _, name := range servers.keys() {
-		server := servers.at(name)
-		fields := map[string]any{"enabled": false, "command": server.at("command").text(), "args": server.at("args").texts(), "url": server.at("url").text()}
-		for _, section := range []string{"env", "headers"} {
-			values := map[string]any{}
-			for _, key := range server.at(section).keys() {
-				values[key] = o.secretFor("mcp."+name+"."+key, o.secretText(server.at(section, key)))
-			}
-			fields[section] = filled(values)
-		}
-		words := append(server.at("args").texts(), server.at("url").text())
-		if plain := strings.Join(words, " "); o.scrubber.String(plain) != plain || configedit.ShowsSecret(words...) {
-			o.skip(kindSetting, server.path, "a secret is in its arguments or address, which the config holds in plain text; use `holdfast mcp add`")
-			continue
-		}
-		o.settings = append(o.settings, setting{
-			kind: kindSetting, path: []string{"mcp_servers"}, entry: name, value: filled(fields), held: !server.at("enabled").isFalse(),
-		})
+		o.mcpServer(name, servers.at(name), map[string]any{})
 	}
+}
+
+// mcpServer plans a server with the given fields and those that all products spell alike.
+func (p *plan) mcpServer(name string, server node, fields map[string]any) {
+	fields["enabled"], fields["command"], fields["args"], fields["url"] = false, server.at("command").text(), server.at("args").texts(), server.at("url").text()
+	for _, section := range []string{"env", "headers"} {
+		values := map[string]any{}
+		for _, key := range server.at(section).keys() {
+			values[key] = p.secretFor("mcp."+name+"."+key, p.secretText(server.at(section, key)))
+		}
+		fields[section] = filled(values)
+	}
+	words := append(server.at("args").texts(), server.at("url").text())
+	if plain := strings.Join(words, " "); p.scrubber.String(plain) != plain || configedit.ShowsSecret(words...) {
+		p.skip(kindSetting, server.path, "a secret is in its arguments or address, which the config holds in plain text; use `holdfast mcp add`")
+		return
+	}
+	p.settings = append(p.settings, setting{
+		kind: kindSetting, path: []string{"mcp_servers"}, entry: name, value: filled(fields), held: !server.at("enabled").isFalse(),
+	})
 }
 
 func (o *openClaw) readHooks() {

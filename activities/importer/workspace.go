@@ -68,6 +68,16 @@ func (p *plan) workspace(folder string) {
 	p.skillFolders = append(p.skillFolders, filepath.Join(folder, "skills"), filepath.Join(folder, ".agents", "skills"))
 }
 
+// agentFiles is workspace for an agent other than main.
+func (p *plan) agentFiles(folder, name string) {
+	p.persona(folder, "agents/"+name, []string{"AGENTS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md", "MEMORY.md"})
+	p.folder(kindMemory, filepath.Join(folder, "memory"), func(rel string) string { return "memory/topics/agent-" + name + "/" + rel })
+	p.skillFolders = append(p.skillFolders, filepath.Join(folder, "skills"))
+	if exists(filepath.Join(folder, "USER.md")) || exists(filepath.Join(folder, heartbeatFile)) {
+		p.skip(kindAgent, name+"'s USER.md and heartbeat", "all agents share the home's")
+	}
+}
+
 // folder plans the files below one, each at the path that place gives, if any.
 // Hidden files are left out, since that is where keys and indexes are kept.
 func (p *plan) folder(kind, folder string, place func(rel string) string) {

@@ -12,7 +12,7 @@ import (
 
 func (s *server) importRoutes() {
 	route(s, huma.Operation{
-		OperationID: "run-import", Method: http.MethodPost, Path: "/imports", Summary: "Import the home of OpenClaw, Carapace, ZeroClaw or Skynet",
+		OperationID: "run-import", Method: http.MethodPost, Path: "/imports", Summary: "Import the home of OpenClaw, Carapace, ZeroClaw, Skynet or OpenViber",
 		Description: "The source never changes, and a repeat adds nothing twice. What could not be carried is in the report.",
 	}, func(ctx context.Context, _ domain.Principal, in *importInput) (importer.ImportReport, error) {
 		return s.importer().Import(ctx, in.Body)

@@ -20,7 +20,7 @@ import (
 
 func importCommand(g *Globals) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "import", Short: "Move in from OpenClaw, Carapace, ZeroClaw or Skynet", Args: cobra.NoArgs,
+		Use: "import", Short: "Move in from OpenClaw, Carapace, ZeroClaw, Skynet or OpenViber", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	for _, source := range importer.Sources() {

@@ -7,6 +7,7 @@ type Source = Schema<"ImportRequest">["source"];
 
 const sources: { value: Source; label: string }[] = [
   { value: "openclaw", label: "OpenClaw" }, { value: "carapace", label: "Carapace" }, { value: "zeroclaw", label: "ZeroClaw" }, { value: "skynet", label: "Skynet" },
+  { value: "openviber", label: "OpenViber" },
 ];
 
 export default function Import() {
