@@ -50,7 +50,7 @@ type ApprovalFilter struct {
 // Approvals lists those that FindApproval would find, newest first.
 func (r Reader) Approvals(ctx context.Context, who domain.Principal, filter ApprovalFilter, paging Paging) (domain.Page[domain.Approval], error) {
 	return listPage(paging, func(before int64, rows int) ([]dbgen.Approval, error) {
-		return r.q.ApprovalList(ctx, dbgen.ApprovalListParams{
+		return r.filtered.ApprovalList(ctx, dbgen.ApprovalListParams{
 			Owner: who.ID, Admin: who.Admin, State: string(filter.State), AskedIn: domain.CleanText(filter.AskedIn), Before: before, Max: rows,
 		})
 	}, func(row dbgen.Approval) int64 { return row.Position }, approvalOf)

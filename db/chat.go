@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
-	"holdfast/db/dbgen"
 	"holdfast/internal/domain"
 )
 
@@ -53,16 +51,6 @@ func (r *RunTx) PatchSurface(ctx context.Context, call domain.CallRef, name stri
 		_, err = r.Append(ctx, NewStep{Type: domain.StepSurface, Key: key, Data: surface})
 	}
 	return surface, err
-}
-
-var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
-
-// FindConversations lists those of who's conversations that have the text in their name, label, a message or a reply.
-func (r Reader) FindConversations(ctx context.Context, who domain.Principal, text string, hideDelegated bool, skip, limit int) ([]domain.Conversation, error) {
-	rows, err := r.q.ConversationSearch(ctx, dbgen.ConversationSearchParams{
-		HideDelegated: hideDelegated, Owner: who.ID, Pattern: "%" + likeEscaper.Replace(domain.CleanText(text)) + "%", Skip: skip, Max: limit,
-	})
-	return mapped(rows, conversationOf), err
 }
 
 // UnfinishedTurns returns up to limit of a conversation's open turns, in the order of their answering.

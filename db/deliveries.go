@@ -76,7 +76,7 @@ func (r Reader) FindDelivery(ctx context.Context, who domain.Principal, id strin
 // Deliveries lists who's deliveries, newest first. An empty state matches all.
 func (r Reader) Deliveries(ctx context.Context, who domain.Principal, state domain.DeliveryState, paging Paging) (domain.Page[domain.Delivery], error) {
 	return listPage(paging, func(before int64, rows int) ([]dbgen.Delivery, error) {
-		return r.q.DeliveryList(ctx, dbgen.DeliveryListParams{Owner: who.ID, State: string(state), Before: before, Max: rows})
+		return r.filtered.DeliveryList(ctx, dbgen.DeliveryListParams{Owner: who.ID, State: string(state), Before: before, Max: rows})
 	}, func(row dbgen.Delivery) int64 { return row.Position }, deliveryOf)
 }
 

@@ -62,6 +62,10 @@ func (r *RunTx) Erase(ctx context.Context, by string) error {
 	if err := r.q.JournalErase(ctx, r.row.ID, r.row.ConversationID); err != nil {
 		return fmt.Errorf("erase run %s: %w", r.row.ID, err)
 	}
+	// A statement of its own sees a copy that was committed while the one above waited for the row.
+	if err := r.q.TurnTextErase(ctx, r.row.ID); err != nil {
+		return fmt.Errorf("erase the search text of run %s: %w", r.row.ID, err)
+	}
 	r.row.Reply, r.row.Error, r.row.ErasedAt = "", "", new(time.Now())
 	_, err = r.Append(ctx, NewStep{Type: domain.StepErased, Data: domain.Erasure{By: by, Damage: chain.Damage}})
 	return err

@@ -61,7 +61,7 @@ func (r Reader) FindJob(ctx context.Context, who domain.Principal, idOrName stri
 // Jobs lists who's jobs, newest first: all of them, or only those with a time still to come.
 func (r Reader) Jobs(ctx context.Context, who domain.Principal, unfinished bool, paging Paging) (domain.Page[domain.Job], error) {
 	return listPage(paging, func(before int64, rows int) ([]dbgen.Job, error) {
-		return r.q.JobList(ctx, dbgen.JobListParams{Owner: who.ID, Unfinished: unfinished, Before: before, Max: rows})
+		return r.filtered.JobList(ctx, dbgen.JobListParams{Owner: who.ID, Unfinished: unfinished, Before: before, Max: rows})
 	}, func(row dbgen.Job) int64 { return row.Position }, jobOf)
 }
 

@@ -66,7 +66,7 @@ type Audit struct {
 // Audit runs work on a snapshot, which holds up no writer.
 func (s *Store) Audit(ctx context.Context, work func(Audit) error) error {
 	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		return work(Audit{Reader: Reader{dbgen.New(tx)}, key: s.journalKey})
+		return work(Audit{Reader: newReader(tx), key: s.journalKey})
 	})
 }
 

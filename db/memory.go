@@ -17,6 +17,11 @@ func (r Reader) Memories(ctx context.Context, who domain.Principal, limit int) (
 	return mapped(rows, memoryOf), nil
 }
 
+// MemoryRevision returns a number that changes whenever one of a principal's memories is written or deleted.
+func (r Reader) MemoryRevision(ctx context.Context, who domain.Principal) (int64, error) {
+	return r.q.MemoryRevision(ctx, who.ID)
+}
+
 // Memory returns the memory under a category and key, or nil if there is none or it has expired.
 func (r Reader) Memory(ctx context.Context, who domain.Principal, category, key string) (*domain.Memory, error) {
 	row, err := r.q.MemoryGet(ctx, who.ID, category, key)

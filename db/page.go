@@ -13,6 +13,8 @@ const (
 	MaxPageSize     = 1000
 )
 
+var errBadCursor = domain.Errorf(domain.Invalid, "That cursor is not valid. Pass the `next` of the previous page.")
+
 // Paging selects one page of a list. The zero value is the first page, at the default size.
 type Paging struct {
 	Limit  int
@@ -35,7 +37,7 @@ func listPage[Row, Item any](
 	if paging.Cursor != "" {
 		var err error
 		if before, err = strconv.ParseInt(paging.Cursor, 10, 64); err != nil {
-			return page, domain.Errorf(domain.Invalid, "That cursor is not valid. Pass the `next` of the previous page.")
+			return page, errBadCursor
 		}
 	}
 	rows, err := fetch(before, paging.size()+1)

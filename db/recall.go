@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"holdfast/db/dbgen"
 	"holdfast/internal/domain"
@@ -41,6 +42,22 @@ func (r Reader) PastTurns(ctx context.Context, who domain.Principal, limit int) 
 		return nil, fmt.Errorf("list past turns: %w", err)
 	}
 	return mapped(rows, func(row dbgen.PastTurnListRow) PastTurn { return PastTurn(row) }), nil
+}
+
+// PastTurnsSince returns up to limit of a principal's own turns that have ended or been erased since a time, without their labels.
+func (r Reader) PastTurnsSince(ctx context.Context, who domain.Principal, since time.Time, limit int) (ended, erased []PastTurn, _ error) {
+	rows, err := r.q.PastTurnListChanged(ctx, who.ID, since, limit)
+	if err != nil {
+		return nil, nil, fmt.Errorf("list changed turns: %w", err)
+	}
+	for _, row := range rows {
+		if turn := (PastTurn{ID: row.ID, Conversation: row.Conversation}); row.Erased {
+			erased = append(erased, turn)
+		} else {
+			ended = append(ended, turn)
+		}
+	}
+	return ended, erased, nil
 }
 
 // PastMessages returns what was said in some runs, without the results of tools.

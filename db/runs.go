@@ -84,7 +84,7 @@ func (r Reader) Runs(ctx context.Context, who domain.Principal, filter RunFilter
 		filter.Kind = domain.KindTurn
 	}
 	return listPage(paging, func(before int64, rows int) ([]dbgen.Run, error) {
-		return r.q.RunList(ctx, dbgen.RunListParams{
+		return r.filtered.RunList(ctx, dbgen.RunListParams{
 			Owner: who.ID, Kind: filter.Kind, State: string(filter.State), Before: before, Max: rows,
 			Conversation: domain.CleanText(filter.Conversation), Source: domain.CleanText(filter.Source),
 			Origin: domain.CleanText(filter.Origin), Since: filter.Since,

@@ -33,7 +33,22 @@ var migrations embed.FS
 const maxConnections = 10
 
 // Reader holds the queries that change nothing. On a Tx they see its own writes.
-type Reader struct{ q *dbgen.Queries }
+type Reader struct {
+	q *dbgen.Queries
+	// filtered is q for the lists whose best index depends on their arguments.
+	filtered *dbgen.Queries
+}
+
+func newReader(conn dbgen.DBTX) Reader {
+	return Reader{q: dbgen.New(conn), filtered: dbgen.New(plannedEachTime{conn})}
+}
+
+// plannedEachTime prepares no list, since PostgreSQL would in time give it one plan for all arguments.
+type plannedEachTime struct{ dbgen.DBTX }
+
+func (p plannedEachTime) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
+	return p.DBTX.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
+}
 
 // Store is the database. It is safe for concurrent use.
 type Store struct {
@@ -64,7 +79,7 @@ func Open(ctx context.Context, url string, journalKey []byte) (*Store, error) {
 		pool.Close()
 		return nil, fmt.Errorf("prepare the database: %w", err)
 	}
-	return &Store{Reader: Reader{dbgen.New(pool)}, pool: pool, journalKey: journalKey}, nil
+	return &Store{Reader: newReader(pool), pool: pool, journalKey: journalKey}, nil
 }
 
 func migrator(database *sql.DB) (*goose.Provider, error) {

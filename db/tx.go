@@ -91,7 +91,7 @@ func (s *Store) tryTx(ctx context.Context, work func(*Tx) error) (Commit, error)
 		return Commit{}, err
 	}
 	defer func() { _ = conn.Rollback(ctx) }() // A failed rollback closes the connection, which does as well.
-	tx := &Tx{Reader: Reader{dbgen.New(conn)}, journalKey: s.journalKey, triggers: s.triggers}
+	tx := &Tx{Reader: newReader(conn), journalKey: s.journalKey, triggers: s.triggers}
 	if err := work(tx); err != nil {
 		return Commit{}, err
 	}

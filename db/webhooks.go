@@ -32,7 +32,7 @@ func (r Reader) WebhookDeliveries(
 	ctx context.Context, who domain.Principal, source string, outcome domain.WebhookOutcome, paging Paging,
 ) (domain.Page[domain.WebhookDelivery], error) {
 	return listPage(paging, func(before int64, rows int) ([]dbgen.WebhookDelivery, error) {
-		return r.q.WebhookDeliveryList(ctx, dbgen.WebhookDeliveryListParams{
+		return r.filtered.WebhookDeliveryList(ctx, dbgen.WebhookDeliveryListParams{
 			Owner: who.ID, Source: domain.CleanText(source), Outcome: string(outcome), Before: before, Max: rows,
 		})
 	}, func(row dbgen.WebhookDelivery) int64 { return row.Position }, func(row dbgen.WebhookDelivery) domain.WebhookDelivery {

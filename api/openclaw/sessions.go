@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,9 +14,11 @@ import (
 
 const (
 	defaultSessionRows = 200
-	// maxSessionsSearched bounds a search to the most recently used conversations.
+	// maxSessionsSearched bounds a search to the most recently used matches.
 	maxSessionsSearched = 10_000
 	maxPreviewKeys      = 64
+	// maxActiveMinutes is a century, and keeps a Duration from overflowing.
+	maxActiveMinutes = 100 * 365 * 24 * 60
 )
 
 func sessionMethods() []method {
@@ -56,6 +59,11 @@ func (c *call) sessions(ctx context.Context, skip, limit int) ([]session, int, e
 	if err != nil {
 		return nil, 0, err
 	}
+	all, err := c.withSettings(ctx, conversations)
+	return all, total, err
+}
+
+func (c *call) withSettings(ctx context.Context, conversations []domain.Conversation) ([]session, error) {
 	names := make([]string, len(conversations))
 	for i, conversation := range conversations {
 		names[i] = conversation.Name
@@ -65,7 +73,7 @@ func (c *call) sessions(ctx context.Context, skip, limit int) ([]session, int, e
 	for i, conversation := range conversations {
 		all[i] = session{Conversation: conversation, Settings: settings[conversation.Name]}
 	}
-	return all, total, err
+	return all, err
 }
 
 func (s session) row(defaults object) object {
@@ -147,13 +155,29 @@ func (c *call) search(ctx context.Context, p listParams) ([]session, int, error)
 	if p.Search == "" && p.Label == "" && p.ActiveMinutes <= 0 {
 		return c.sessions(ctx, p.Offset, limit)
 	}
-	recent, _, err := c.sessions(ctx, 0, maxSessionsSearched)
 	search := strings.ToLower(p.Search)
+	filter := db.ConversationFilter{Text: cmp.Or(p.Label, storedPart(search)), TitlesOnly: true}
+	if p.ActiveMinutes > 0 {
+		filter.UsedSince = time.Now().Add(-time.Duration(min(p.ActiveMinutes, maxActiveMinutes)) * time.Minute)
+	}
+	candidates, err := c.Store.FindConversations(ctx, c.who, filter, "", maxSessionsSearched)
+	if err != nil {
+		return nil, 0, err
+	}
+	recent, err := c.withSettings(ctx, candidates.Items)
 	found := slices.DeleteFunc(recent, func(s session) bool {
-		return p.ActiveMinutes > 0 && time.Since(s.UpdatedAt).Minutes() > float64(p.ActiveMinutes) ||
-			p.Label != "" && s.Label != p.Label || !strings.Contains(strings.ToLower(sessionKey(s.Name)+"\n"+s.Label), search)
+		return p.Label != "" && s.Label != p.Label || !strings.Contains(strings.ToLower(sessionKey(s.Name)+"\n"+s.Label), search)
 	})
 	return found[min(p.Offset, len(found)):min(p.Offset+limit, len(found))], len(found), err
+}
+
+// storedPart returns a part of the search that every match has in its name or label, since a key's prefix is in neither.
+func storedPart(search string) string {
+	part := search[strings.LastIndexAny(search, ":\n")+1:]
+	if strings.Contains(sessionPrefix, part) {
+		return ""
+	}
+	return part
 }
 
 type keyParams struct {

@@ -1,12 +1,14 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"holdfast/db"
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
 	"holdfast/internal/intake"
@@ -35,20 +37,17 @@ type listConversationsInput struct {
 }
 
 func (s *server) listConversations(ctx context.Context, who domain.Principal, in *listConversationsInput) (client.List[client.Conversation], error) {
-	skip, size, err := in.window()
+	filter := db.ConversationFilter{Text: strings.TrimSpace(in.Query), HideDelegated: in.HideDelegated}
+	found, err := s.Store.FindConversations(ctx, who, filter, in.Cursor, min(cmp.Or(in.Limit, db.MaxPageSize), db.MaxPageSize))
 	if err != nil {
 		return client.List[client.Conversation]{}, err
 	}
-	found, err := s.Store.FindConversations(ctx, who, strings.TrimSpace(in.Query), in.HideDelegated, skip, size+1)
-	if err != nil {
-		return client.List[client.Conversation]{}, err
-	}
-	names := make([]string, len(found))
-	for i, conversation := range found {
+	names := make([]string, len(found.Items))
+	for i, conversation := range found.Items {
 		names[i] = conversation.Name
 	}
 	settings, err := s.Store.SettingsOf(ctx, who.ID, names)
-	return listOf(windowPage(found, skip, size), func(conversation domain.Conversation) client.Conversation {
+	return listOf(found, func(conversation domain.Conversation) client.Conversation {
 		return conversationOf(conversation, settings[conversation.Name])
 	}), err
 }

@@ -103,30 +103,40 @@ func (q *Queries) ApprovalInsert(ctx context.Context, arg ApprovalInsertParams) 
 }
 
 const approvalList = `-- name: ApprovalList :many
-SELECT id, position, run_id, step, call, round, owner, conversation, asked_in, call_hash, question, state, decision, decided_by, created_at, expires_at, decided_at, for_admin FROM approval
-WHERE (owner = $1 OR (for_admin AND $2::boolean AND $3::text = '')) AND position < $4
-  AND ($5::text = '' OR state = $5) AND ($3::text = '' OR asked_in = $3 OR conversation = $3)
-ORDER BY position DESC LIMIT $6::int
+SELECT id, position, run_id, step, call, round, owner, conversation, asked_in, call_hash, question, state, decision, decided_by, created_at, expires_at, decided_at, for_admin FROM approval WHERE approval.id = ANY(ARRAY(
+    (SELECT a.id FROM approval a WHERE a.owner = $1 AND a.position < $2 AND ($3::text = '' OR a.state = $3)
+        AND ($4::text = '' OR a.conversation = $4) ORDER BY a.position DESC LIMIT $5::int)
+    UNION ALL
+    (SELECT a.id FROM approval a WHERE a.owner = $1 AND a.position < $2 AND ($3::text = '' OR a.state = $3)
+        AND $4::text <> '' AND a.asked_in = $4 ORDER BY a.position DESC LIMIT $5::int)
+    UNION ALL
+    (SELECT a.id FROM approval a WHERE a.for_admin AND a.position < $2 AND $3::text = ''
+        AND $6::boolean AND $4::text = '' ORDER BY a.position DESC LIMIT $5::int)
+    UNION ALL
+    (SELECT a.id FROM approval a WHERE a.for_admin AND a.position < $2 AND a.state >= $3 AND a.state <= $3
+        AND $6::boolean AND $4::text = '' ORDER BY a.state DESC, a.position DESC LIMIT $5::int)))
+ORDER BY approval.position DESC LIMIT $5::int
 `
 
 type ApprovalListParams struct {
 	Owner   string
-	Admin   bool
-	AskedIn string
 	Before  int64
 	State   string
+	AskedIn string
 	Max     int
+	Admin   bool
 }
 
 // Another user's question is in no chat of an admin's, so a bare /approve never answers it by chance.
+// Each branch reads one index in order, which their OR could not. The last one's range keeps it off the index that lacks the state.
 func (q *Queries) ApprovalList(ctx context.Context, arg ApprovalListParams) ([]Approval, error) {
 	rows, err := q.db.Query(ctx, approvalList,
 		arg.Owner,
-		arg.Admin,
-		arg.AskedIn,
 		arg.Before,
 		arg.State,
+		arg.AskedIn,
 		arg.Max,
+		arg.Admin,
 	)
 	if err != nil {
 		return nil, err

@@ -9,62 +9,6 @@ import (
 	"context"
 )
 
-const conversationSearch = `-- name: ConversationSearch :many
-SELECT v.id, v.owner, v.name, v.last_number, v.created_at, v.updated_at, v.retired_at FROM conversation v LEFT JOIN conversation_setting t ON t.owner = v.owner AND t.name = v.name
-WHERE v.owner = $1 AND v.retired_at IS NULL AND NOT ($2::bool AND EXISTS (
-    SELECT 1 FROM run r JOIN delegation d ON d.run_id = r.id WHERE r.conversation_id = v.id
-)) AND (
-    v.name ILIKE $3::text OR t.settings ->> 'label' ILIKE $3::text OR EXISTS (
-        SELECT 1 FROM run r JOIN step s ON s.run_id = r.id AND s.type = 'run.received'
-        JOIN step_content c ON c.run_id = s.run_id AND c.seq = s.seq
-        -- PostgreSQL refuses to look inside JSON that holds a NUL.
-        WHERE r.conversation_id = v.id AND r.kind = 'turn'
-          AND (r.reply ILIKE $3::text OR replace(c.data::text, '\u0000', '\u0020')::json #>> '{message,parts,0,text}' ILIKE $3::text)))
-ORDER BY v.updated_at DESC, v.id LIMIT $5::int OFFSET $4::int
-`
-
-type ConversationSearchParams struct {
-	Owner         string
-	HideDelegated bool
-	Pattern       string
-	Skip          int
-	Max           int
-}
-
-func (q *Queries) ConversationSearch(ctx context.Context, arg ConversationSearchParams) ([]Conversation, error) {
-	rows, err := q.db.Query(ctx, conversationSearch,
-		arg.Owner,
-		arg.HideDelegated,
-		arg.Pattern,
-		arg.Skip,
-		arg.Max,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Conversation
-	for rows.Next() {
-		var i Conversation
-		if err := rows.Scan(
-			&i.ID,
-			&i.Owner,
-			&i.Name,
-			&i.LastNumber,
-			&i.CreatedAt,
-			&i.UpdatedAt,
-			&i.RetiredAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const surfaceList = `-- name: SurfaceList :many
 SELECT data FROM (
     SELECT DISTINCT ON (split_part(s.key, '/', 1)) r.number, s.seq, c.data

@@ -54,10 +54,10 @@ func (q *Queries) DelegationInsert(ctx context.Context, runID domain.RunID, pare
 const delegationLastWait = `-- name: DelegationLastWait :one
 WITH RECURSIVE below AS (
     SELECT $1::text AS id
-    UNION ALL SELECT delegation.run_id FROM delegation JOIN below ON delegation.parent = below.id)
+    UNION ALL SELECT unnest(ARRAY(SELECT delegation.run_id FROM delegation WHERE delegation.parent = below.id)) FROM below)
 SELECT greatest('epoch'::timestamptz,
-    (SELECT max(coalesce(a.decided_at, a.expires_at)) FROM approval a WHERE a.run_id IN (SELECT id FROM below)),
-    (SELECT max(least(i.answered_at, i.expires_at, r.ended_at)) FROM inquiry i JOIN run r ON r.id = i.run_id WHERE i.run_id IN (SELECT id FROM below))
+    (SELECT max(coalesce(a.decided_at, a.expires_at)) FROM approval a WHERE a.run_id = ANY(ARRAY(SELECT id FROM below))),
+    (SELECT max(least(i.answered_at, i.expires_at, r.ended_at)) FROM inquiry i JOIN run r ON r.id = i.run_id WHERE i.run_id = ANY(ARRAY(SELECT id FROM below)))
 )::timestamptz
 `
 
@@ -70,7 +70,7 @@ func (q *Queries) DelegationLastWait(ctx context.Context, runID string) (time.Ti
 }
 
 const delegationListChildren = `-- name: DelegationListChildren :many
-SELECT run.id, run.position, run.owner, run.author, run.conversation_id, run.conversation, run.number, run.kind, run.origin, run.source, run.key, run.options, run.state, run.reply, run.error, run.partial, run.stream_end_seq, run.released_at, run.wakes_due, run.head_seq, run.head_hash, run.created_at, run.started_at, run.ended_at, run.erased_at FROM delegation JOIN run ON run.id = delegation.run_id WHERE delegation.parent = $1 ORDER BY run.position
+SELECT run.id, run.position, run.owner, run.author, run.conversation_id, run.conversation, run.number, run.kind, run.origin, run.source, run.key, run.options, run.state, run.reply, run.error, run.partial, run.stream_end_seq, run.released_at, run.wakes_due, run.head_seq, run.head_hash, run.created_at, run.started_at, run.ended_at, run.erased_at, run.indexed_state FROM delegation JOIN run ON run.id = delegation.run_id WHERE delegation.parent = $1 ORDER BY run.position
 `
 
 func (q *Queries) DelegationListChildren(ctx context.Context, parent string) ([]Run, error) {
@@ -108,6 +108,7 @@ func (q *Queries) DelegationListChildren(ctx context.Context, parent string) ([]
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}
@@ -120,7 +121,7 @@ func (q *Queries) DelegationListChildren(ctx context.Context, parent string) ([]
 }
 
 const delegationListOpen = `-- name: DelegationListOpen :many
-SELECT run.id, run.position, run.owner, run.author, run.conversation_id, run.conversation, run.number, run.kind, run.origin, run.source, run.key, run.options, run.state, run.reply, run.error, run.partial, run.stream_end_seq, run.released_at, run.wakes_due, run.head_seq, run.head_hash, run.created_at, run.started_at, run.ended_at, run.erased_at FROM delegation JOIN run ON run.id = delegation.run_id
+SELECT run.id, run.position, run.owner, run.author, run.conversation_id, run.conversation, run.number, run.kind, run.origin, run.source, run.key, run.options, run.state, run.reply, run.error, run.partial, run.stream_end_seq, run.released_at, run.wakes_due, run.head_seq, run.head_hash, run.created_at, run.started_at, run.ended_at, run.erased_at, run.indexed_state FROM delegation JOIN run ON run.id = delegation.run_id
 WHERE delegation.root_conversation_id = $1 AND delegation.parent = delegation.root AND run.ended_at IS NULL ORDER BY run.position
 `
 
@@ -159,6 +160,7 @@ func (q *Queries) DelegationListOpen(ctx context.Context, conversationID string)
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}
@@ -171,7 +173,7 @@ func (q *Queries) DelegationListOpen(ctx context.Context, conversationID string)
 }
 
 const delegationListTree = `-- name: DelegationListTree :many
-SELECT run.id, run.position, run.owner, run.author, run.conversation_id, run.conversation, run.number, run.kind, run.origin, run.source, run.key, run.options, run.state, run.reply, run.error, run.partial, run.stream_end_seq, run.released_at, run.wakes_due, run.head_seq, run.head_hash, run.created_at, run.started_at, run.ended_at, run.erased_at FROM delegation JOIN run ON run.id = delegation.run_id WHERE delegation.root = $1 ORDER BY run.position
+SELECT run.id, run.position, run.owner, run.author, run.conversation_id, run.conversation, run.number, run.kind, run.origin, run.source, run.key, run.options, run.state, run.reply, run.error, run.partial, run.stream_end_seq, run.released_at, run.wakes_due, run.head_seq, run.head_hash, run.created_at, run.started_at, run.ended_at, run.erased_at, run.indexed_state FROM delegation JOIN run ON run.id = delegation.run_id WHERE delegation.root = $1 ORDER BY run.position
 `
 
 func (q *Queries) DelegationListTree(ctx context.Context, root string) ([]Run, error) {
@@ -209,6 +211,7 @@ func (q *Queries) DelegationListTree(ctx context.Context, root string) ([]Run, e
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}

@@ -48,7 +48,7 @@ func (q *Queries) ForkInsert(ctx context.Context, arg ForkInsertParams) error {
 }
 
 const forkList = `-- name: ForkList :many
-SELECT run.id, run.position, run.owner, run.author, run.conversation_id, run.conversation, run.number, run.kind, run.origin, run.source, run.key, run.options, run.state, run.reply, run.error, run.partial, run.stream_end_seq, run.released_at, run.wakes_due, run.head_seq, run.head_hash, run.created_at, run.started_at, run.ended_at, run.erased_at FROM fork JOIN run ON run.id = fork.run_id WHERE fork.original = $1 AND fork.owner = $2 AND run.erased_at IS NULL
+SELECT run.id, run.position, run.owner, run.author, run.conversation_id, run.conversation, run.number, run.kind, run.origin, run.source, run.key, run.options, run.state, run.reply, run.error, run.partial, run.stream_end_seq, run.released_at, run.wakes_due, run.head_seq, run.head_hash, run.created_at, run.started_at, run.ended_at, run.erased_at, run.indexed_state FROM fork JOIN run ON run.id = fork.run_id WHERE fork.original = $1 AND fork.owner = $2 AND run.erased_at IS NULL
 ORDER BY run.position DESC LIMIT 100
 `
 
@@ -87,6 +87,7 @@ func (q *Queries) ForkList(ctx context.Context, original string, owner string) (
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}

@@ -95,7 +95,7 @@ func (q *Queries) HostGrantInsert(ctx context.Context, arg HostGrantInsertParams
 const hostGrantList = `-- name: HostGrantList :many
 SELECT id, position, owner, skill, conversation_id, conversation, host, created_at FROM host_grant
 WHERE host_grant.owner = $1 AND position < $2
-  AND NOT EXISTS (SELECT FROM conversation WHERE conversation.id = conversation_id AND retired_at IS NOT NULL)
+  AND (SELECT retired_at IS NOT NULL FROM conversation WHERE conversation.id = conversation_id) IS NOT TRUE
 ORDER BY position DESC LIMIT $3::integer
 `
 

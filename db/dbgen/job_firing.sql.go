@@ -204,7 +204,7 @@ func (q *Queries) JobFiringListOpen(ctx context.Context, jobID string) ([]JobFir
 }
 
 const jobFiringListRuns = `-- name: JobFiringListRuns :many
-SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at FROM run WHERE id = ANY($1::text[])
+SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at, indexed_state FROM run WHERE id = ANY($1::text[])
 `
 
 func (q *Queries) JobFiringListRuns(ctx context.Context, ids []string) ([]Run, error) {
@@ -242,6 +242,7 @@ func (q *Queries) JobFiringListRuns(ctx context.Context, ids []string) ([]Run, e
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}

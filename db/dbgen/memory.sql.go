@@ -149,3 +149,14 @@ func (q *Queries) MemoryPut(ctx context.Context, arg MemoryPutParams) (Memory, e
 	)
 	return i, err
 }
+
+const memoryRevision = `-- name: MemoryRevision :one
+SELECT coalesce((SELECT revision FROM memory_revision WHERE owner = $1), 0)::bigint
+`
+
+func (q *Queries) MemoryRevision(ctx context.Context, owner string) (int64, error) {
+	row := q.db.QueryRow(ctx, memoryRevision, owner)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}

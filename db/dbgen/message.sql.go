@@ -109,8 +109,9 @@ func (q *Queries) MessageListForModel(ctx context.Context, conversationID string
 
 const messageListLatest = `-- name: MessageListLatest :many
 SELECT m.run_id, m.audience, s.at, c.data
-FROM message m JOIN step s USING (run_id, seq) JOIN step_content c ON c.run_id = m.run_id AND c.seq = m.seq
-WHERE m.conversation_id = $1 ORDER BY m.position DESC LIMIT $3::int OFFSET $2::int
+FROM (SELECT position, conversation_id, run_number, run_id, seq, audience, labels FROM message WHERE message.conversation_id = $1 ORDER BY message.position DESC LIMIT $3::int OFFSET $2::int) m
+JOIN step s ON s.run_id = m.run_id AND s.seq = m.seq JOIN step_content c ON c.run_id = m.run_id AND c.seq = m.seq
+ORDER BY m.position DESC
 `
 
 type MessageListLatestRow struct {
@@ -120,6 +121,7 @@ type MessageListLatestRow struct {
 	Data     []byte
 }
 
+// The skipping comes before the joins, so that it reads no content.
 func (q *Queries) MessageListLatest(ctx context.Context, conversationID string, skip int, max int) ([]MessageListLatestRow, error) {
 	rows, err := q.db.Query(ctx, messageListLatest, conversationID, skip, max)
 	if err != nil {

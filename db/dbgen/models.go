@@ -374,6 +374,11 @@ type Memory struct {
 	UpdatedAt  time.Time
 }
 
+type MemoryRevision struct {
+	Owner    string
+	Revision int64
+}
+
 type Message struct {
 	Position       int64
 	ConversationID string
@@ -512,6 +517,7 @@ type Run struct {
 	StartedAt      *time.Time
 	EndedAt        *time.Time
 	ErasedAt       *time.Time
+	IndexedState   string
 }
 
 type ShellState struct {
@@ -574,6 +580,13 @@ type StepContent struct {
 	RunID domain.RunID
 	Seq   int
 	Data  []byte
+}
+
+type TurnText struct {
+	RunID          domain.RunID
+	Owner          string
+	ConversationID string
+	Text           string
 }
 
 type UserIdentity struct {

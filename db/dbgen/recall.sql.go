@@ -85,6 +85,38 @@ func (q *Queries) PastTurnList(ctx context.Context, owner string, max int) ([]Pa
 	return items, nil
 }
 
+const pastTurnListChanged = `-- name: PastTurnListChanged :many
+SELECT r.id, r.conversation, (r.erased_at IS NOT NULL)::bool AS erased FROM run r
+WHERE r.owner = $1 AND r.author = $1 AND r.kind = 'turn' AND (r.ended_at >= $2::timestamptz AND r.erased_at IS NULL OR r.erased_at >= $2::timestamptz)
+LIMIT $3::int
+`
+
+type PastTurnListChangedRow struct {
+	ID           domain.RunID
+	Conversation string
+	Erased       bool
+}
+
+func (q *Queries) PastTurnListChanged(ctx context.Context, owner string, since time.Time, max int) ([]PastTurnListChangedRow, error) {
+	rows, err := q.db.Query(ctx, pastTurnListChanged, owner, since, max)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PastTurnListChangedRow
+	for rows.Next() {
+		var i PastTurnListChangedRow
+		if err := rows.Scan(&i.ID, &i.Conversation, &i.Erased); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const recalledList = `-- name: RecalledList :many
 SELECT s.run_id, c.data FROM step s JOIN step_content c USING (run_id, seq)
 WHERE s.run_id = ANY($1::text[]) AND s.type = 'memory.recalled' AND s.key = 'recalled'

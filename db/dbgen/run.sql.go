@@ -23,7 +23,7 @@ func (q *Queries) RunClearWakes(ctx context.Context, iD domain.RunID, wakesDue i
 }
 
 const runGet = `-- name: RunGet :one
-SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at FROM run WHERE id = $1
+SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at, indexed_state FROM run WHERE id = $1
 `
 
 func (q *Queries) RunGet(ctx context.Context, id domain.RunID) (Run, error) {
@@ -55,12 +55,13 @@ func (q *Queries) RunGet(ctx context.Context, id domain.RunID) (Run, error) {
 		&i.StartedAt,
 		&i.EndedAt,
 		&i.ErasedAt,
+		&i.IndexedState,
 	)
 	return i, err
 }
 
 const runGetByKey = `-- name: RunGetByKey :one
-SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at FROM run WHERE owner = $1 AND source = $2 AND key = $3 AND key <> ''
+SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at, indexed_state FROM run WHERE owner = $1 AND source = $2 AND key = $3 AND key <> ''
 `
 
 func (q *Queries) RunGetByKey(ctx context.Context, owner string, source string, key string) (Run, error) {
@@ -92,6 +93,7 @@ func (q *Queries) RunGetByKey(ctx context.Context, owner string, source string, 
 		&i.StartedAt,
 		&i.EndedAt,
 		&i.ErasedAt,
+		&i.IndexedState,
 	)
 	return i, err
 }
@@ -100,7 +102,7 @@ const runInsert = `-- name: RunInsert :one
 INSERT INTO run (id, owner, author, conversation_id, conversation, number, kind, origin, source, key, options)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT (owner, source, key) WHERE key <> '' DO NOTHING
-RETURNING id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at
+RETURNING id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at, indexed_state
 `
 
 type RunInsertParams struct {
@@ -159,12 +161,13 @@ func (q *Queries) RunInsert(ctx context.Context, arg RunInsertParams) (Run, erro
 		&i.StartedAt,
 		&i.EndedAt,
 		&i.ErasedAt,
+		&i.IndexedState,
 	)
 	return i, err
 }
 
 const runList = `-- name: RunList :many
-SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at FROM run
+SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at, indexed_state FROM run
 WHERE owner = $1 AND kind = $2 AND position < $3
   AND ($4::text = '' OR state = $4) AND ($5::text = '' OR conversation = $5)
   AND ($6::text = '' OR source = $6) AND ($7::text = '' OR origin = $7) AND created_at >= $8
@@ -228,6 +231,7 @@ func (q *Queries) RunList(ctx context.Context, arg RunListParams) ([]Run, error)
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}
@@ -240,7 +244,7 @@ func (q *Queries) RunList(ctx context.Context, arg RunListParams) ([]Run, error)
 }
 
 const runListActive = `-- name: RunListActive :many
-SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at FROM run WHERE released_at IS NOT NULL AND ended_at IS NULL AND state = $1 AND position > $2
+SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at, indexed_state FROM run WHERE released_at IS NOT NULL AND ended_at IS NULL AND state = $1 AND position > $2
 ORDER BY position LIMIT $3::int
 `
 
@@ -279,6 +283,7 @@ func (q *Queries) RunListActive(ctx context.Context, state domain.RunState, afte
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}
@@ -291,7 +296,7 @@ func (q *Queries) RunListActive(ctx context.Context, state domain.RunState, afte
 }
 
 const runListOpen = `-- name: RunListOpen :many
-SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at FROM run WHERE conversation_id = $1 AND ended_at IS NULL AND kind = 'turn' AND id <> $2
+SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at, indexed_state FROM run WHERE conversation_id = $1 AND ended_at IS NULL AND kind = 'turn' AND id <> $2
 ORDER BY number LIMIT $3::int
 `
 
@@ -330,6 +335,7 @@ func (q *Queries) RunListOpen(ctx context.Context, conversationID string, except
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}
@@ -342,7 +348,7 @@ func (q *Queries) RunListOpen(ctx context.Context, conversationID string, except
 }
 
 const runListWakesDue = `-- name: RunListWakesDue :many
-SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at FROM run WHERE wakes_due > 0 ORDER BY position LIMIT $1::int
+SELECT id, position, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, reply, error, partial, stream_end_seq, released_at, wakes_due, head_seq, head_hash, created_at, started_at, ended_at, erased_at, indexed_state FROM run WHERE wakes_due > 0 ORDER BY position LIMIT $1::int
 `
 
 func (q *Queries) RunListWakesDue(ctx context.Context, max int) ([]Run, error) {
@@ -380,6 +386,7 @@ func (q *Queries) RunListWakesDue(ctx context.Context, max int) ([]Run, error) {
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ErasedAt,
+			&i.IndexedState,
 		); err != nil {
 			return nil, err
 		}

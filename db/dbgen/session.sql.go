@@ -119,7 +119,7 @@ func (q *Queries) EffectListToolsBetween(ctx context.Context, conversationID str
 }
 
 const runGetLastAsked = `-- name: RunGetLastAsked :one
-SELECT r.id, r.position, r.owner, r.author, r.conversation_id, r.conversation, r.number, r.kind, r.origin, r.source, r.key, r.options, r.state, r.reply, r.error, r.partial, r.stream_end_seq, r.released_at, r.wakes_due, r.head_seq, r.head_hash, r.created_at, r.started_at, r.ended_at, r.erased_at, c.data
+SELECT r.id, r.position, r.owner, r.author, r.conversation_id, r.conversation, r.number, r.kind, r.origin, r.source, r.key, r.options, r.state, r.reply, r.error, r.partial, r.stream_end_seq, r.released_at, r.wakes_due, r.head_seq, r.head_hash, r.created_at, r.started_at, r.ended_at, r.erased_at, r.indexed_state, c.data
 FROM run r JOIN message m ON m.conversation_id = r.conversation_id AND m.run_id = r.id AND m.audience = 'everyone'
 JOIN step s ON s.run_id = m.run_id AND s.seq = m.seq AND s.type = 'run.received'
 JOIN step_content c ON c.run_id = m.run_id AND c.seq = m.seq
@@ -161,6 +161,7 @@ func (q *Queries) RunGetLastAsked(ctx context.Context, conversationID string) (R
 		&i.Run.StartedAt,
 		&i.Run.EndedAt,
 		&i.Run.ErasedAt,
+		&i.Run.IndexedState,
 		&i.Data,
 	)
 	return i, err

@@ -69,8 +69,9 @@ func (q *Queries) InquiryInsert(ctx context.Context, arg InquiryInsertParams) er
 }
 
 const inquiryListOpen = `-- name: InquiryListOpen :many
-SELECT inquiry.id, inquiry.position, inquiry.run_id, inquiry.root, inquiry.owner, inquiry.question, inquiry.answer, inquiry.created_at, inquiry.expires_at, inquiry.answered_at FROM inquiry JOIN run ON run.id = inquiry.run_id
-WHERE inquiry.owner = $1 AND inquiry.answer IS NULL AND inquiry.expires_at > now() AND run.ended_at IS NULL
+SELECT inquiry.id, inquiry.position, inquiry.run_id, inquiry.root, inquiry.owner, inquiry.question, inquiry.answer, inquiry.created_at, inquiry.expires_at, inquiry.answered_at FROM inquiry
+WHERE inquiry.owner = $1 AND inquiry.answer IS NULL AND inquiry.expires_at > now()
+  AND (SELECT run.ended_at IS NULL FROM run WHERE run.id = inquiry.run_id)
   AND ($2::text = '' OR inquiry.root = $2) AND inquiry.position < $3
 ORDER BY inquiry.position DESC LIMIT $4::int
 `

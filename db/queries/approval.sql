@@ -16,7 +16,17 @@ SELECT id FROM approval WHERE run_id = @run_id AND state = 'pending';
 
 -- name: ApprovalList :many
 -- Another user's question is in no chat of an admin's, so a bare /approve never answers it by chance.
-SELECT * FROM approval
-WHERE (owner = @owner OR (for_admin AND @admin::boolean AND @asked_in::text = '')) AND position < @before
-  AND (@state::text = '' OR state = @state) AND (@asked_in::text = '' OR asked_in = @asked_in OR conversation = @asked_in)
-ORDER BY position DESC LIMIT @max::int;
+-- Each branch reads one index in order, which their OR could not. The last one's range keeps it off the index that lacks the state.
+SELECT * FROM approval WHERE approval.id = ANY(ARRAY(
+    (SELECT a.id FROM approval a WHERE a.owner = @owner AND a.position < @before AND (@state::text = '' OR a.state = @state)
+        AND (@asked_in::text = '' OR a.conversation = @asked_in) ORDER BY a.position DESC LIMIT @max::int)
+    UNION ALL
+    (SELECT a.id FROM approval a WHERE a.owner = @owner AND a.position < @before AND (@state::text = '' OR a.state = @state)
+        AND @asked_in::text <> '' AND a.asked_in = @asked_in ORDER BY a.position DESC LIMIT @max::int)
+    UNION ALL
+    (SELECT a.id FROM approval a WHERE a.for_admin AND a.position < @before AND @state::text = ''
+        AND @admin::boolean AND @asked_in::text = '' ORDER BY a.position DESC LIMIT @max::int)
+    UNION ALL
+    (SELECT a.id FROM approval a WHERE a.for_admin AND a.position < @before AND a.state >= @state AND a.state <= @state
+        AND @admin::boolean AND @asked_in::text = '' ORDER BY a.state DESC, a.position DESC LIMIT @max::int)))
+ORDER BY approval.position DESC LIMIT @max::int;

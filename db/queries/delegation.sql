@@ -23,10 +23,10 @@ WHERE delegation.root_conversation_id = @conversation_id AND delegation.parent =
 -- When the run, or one below it, last stopped waiting for a person. That is in the future while one waits.
 WITH RECURSIVE below AS (
     SELECT @run_id::text AS id
-    UNION ALL SELECT delegation.run_id FROM delegation JOIN below ON delegation.parent = below.id)
+    UNION ALL SELECT unnest(ARRAY(SELECT delegation.run_id FROM delegation WHERE delegation.parent = below.id)) FROM below)
 SELECT greatest('epoch'::timestamptz,
-    (SELECT max(coalesce(a.decided_at, a.expires_at)) FROM approval a WHERE a.run_id IN (SELECT id FROM below)),
-    (SELECT max(least(i.answered_at, i.expires_at, r.ended_at)) FROM inquiry i JOIN run r ON r.id = i.run_id WHERE i.run_id IN (SELECT id FROM below))
+    (SELECT max(coalesce(a.decided_at, a.expires_at)) FROM approval a WHERE a.run_id = ANY(ARRAY(SELECT id FROM below))),
+    (SELECT max(least(i.answered_at, i.expires_at, r.ended_at)) FROM inquiry i JOIN run r ON r.id = i.run_id WHERE i.run_id = ANY(ARRAY(SELECT id FROM below)))
 )::timestamptz;
 
 -- name: DelegationCost :one

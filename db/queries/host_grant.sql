@@ -10,7 +10,7 @@ SELECT host FROM host_grant WHERE owner = @owner AND skill = @skill AND conversa
 -- name: HostGrantList :many
 SELECT * FROM host_grant
 WHERE host_grant.owner = @owner AND position < @before
-  AND NOT EXISTS (SELECT FROM conversation WHERE conversation.id = conversation_id AND retired_at IS NOT NULL)
+  AND (SELECT retired_at IS NOT NULL FROM conversation WHERE conversation.id = conversation_id) IS NOT TRUE
 ORDER BY position DESC LIMIT @max::integer;
 
 -- name: HostGrantDelete :one

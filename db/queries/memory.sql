@@ -23,3 +23,6 @@ DELETE FROM memory WHERE owner = @owner AND category = @category AND key = @key;
 -- name: MemoryListByPriority :many
 SELECT * FROM memory WHERE owner = @owner AND (expires_at IS NULL OR expires_at > now())
 ORDER BY array_position(@categories::text[], category), confidence DESC, updated_at DESC, id DESC LIMIT @max::int;
+
+-- name: MemoryRevision :one
+SELECT coalesce((SELECT revision FROM memory_revision WHERE owner = @owner), 0)::bigint;

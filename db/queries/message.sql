@@ -24,9 +24,11 @@ WHERE s.run_id = ANY(ARRAY(SELECT DISTINCT said.run_id FROM said)) AND s.key <> 
 ORDER BY 1, 3;
 
 -- name: MessageListLatest :many
+-- The skipping comes before the joins, so that it reads no content.
 SELECT m.run_id, m.audience, s.at, c.data
-FROM message m JOIN step s USING (run_id, seq) JOIN step_content c ON c.run_id = m.run_id AND c.seq = m.seq
-WHERE m.conversation_id = @conversation_id ORDER BY m.position DESC LIMIT @max::int OFFSET @skip::int;
+FROM (SELECT * FROM message WHERE message.conversation_id = @conversation_id ORDER BY message.position DESC LIMIT @max::int OFFSET @skip::int) m
+JOIN step s ON s.run_id = m.run_id AND s.seq = m.seq JOIN step_content c ON c.run_id = m.run_id AND c.seq = m.seq
+ORDER BY m.position DESC;
 
 -- name: MessageCount :one
 SELECT count(*) FROM message WHERE conversation_id = @conversation_id;

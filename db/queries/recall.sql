@@ -8,6 +8,11 @@ FROM run r
 WHERE r.owner = @owner AND r.author = @owner AND r.kind = 'turn' AND r.ended_at IS NOT NULL AND r.erased_at IS NULL
 ORDER BY r.position DESC LIMIT @max::int;
 
+-- name: PastTurnListChanged :many
+SELECT r.id, r.conversation, (r.erased_at IS NOT NULL)::bool AS erased FROM run r
+WHERE r.owner = @owner AND r.author = @owner AND r.kind = 'turn' AND (r.ended_at >= @since::timestamptz AND r.erased_at IS NULL OR r.erased_at >= @since::timestamptz)
+LIMIT @max::int;
+
 -- name: PastMessageList :many
 SELECT m.run_id, m.audience, s.at, c.data
 FROM run r JOIN message m ON m.conversation_id = r.conversation_id AND m.run_number = r.number

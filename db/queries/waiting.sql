@@ -5,8 +5,9 @@ INSERT INTO inquiry (id, run_id, root, owner, question, expires_at) VALUES (@id,
 SELECT * FROM inquiry WHERE id = @id AND owner = @owner;
 
 -- name: InquiryListOpen :many
-SELECT inquiry.* FROM inquiry JOIN run ON run.id = inquiry.run_id
-WHERE inquiry.owner = @owner AND inquiry.answer IS NULL AND inquiry.expires_at > now() AND run.ended_at IS NULL
+SELECT inquiry.* FROM inquiry
+WHERE inquiry.owner = @owner AND inquiry.answer IS NULL AND inquiry.expires_at > now()
+  AND (SELECT run.ended_at IS NULL FROM run WHERE run.id = inquiry.run_id)
   AND (@root::text = '' OR inquiry.root = @root) AND inquiry.position < @before
 ORDER BY inquiry.position DESC LIMIT @max::int;
 

@@ -20,6 +20,10 @@ const (
 	// maxEmbeddedTurns bounds the background work. Older turns are found by keyword.
 	maxEmbeddedTurns = 2000
 	turnsAtOnce      = 200
+	// relistEvery is how long the list of turns is only patched with what has changed.
+	relistEvery = 10 * time.Minute
+	// lateCommit allows for a change that is dated before its commit, or by another machine's clock.
+	lateCommit = 2 * time.Minute
 )
 
 // past is the index over a user's conversations.
@@ -28,10 +32,12 @@ type past struct {
 	keywords *keyword.Index[*remark]
 	// meanings is nil if search is by keyword alone.
 	meanings *semantic.Index[*remark]
+	// listed is when every turn was last listed.
+	listed time.Time
 }
 
 func (p *past) clear() {
-	p.turns, p.keywords = map[domain.RunID]*pastTurn{}, keyword.New[*remark]()
+	p.turns, p.keywords, p.listed = map[domain.RunID]*pastTurn{}, keyword.New[*remark](), time.Time{}
 	if p.meanings != nil {
 		p.meanings.Clear()
 	}
@@ -66,7 +72,12 @@ func (s *Service) SearchConversations(ctx context.Context, who domain.Principal,
 	defer vector()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.past.refresh(ctx, s.store.Reader, who); err != nil {
+	// Only the whole list tells whose labels have changed.
+	update := c.past.refresh
+	if labelledToo && time.Since(c.past.listed) < relistEvery {
+		update = c.past.patch
+	}
+	if err := update(ctx, s.store.Reader, who); err != nil {
 		return nil, err
 	}
 	wanted := func(r *remark) bool { return labelledToo || !r.turn.Labelled }
@@ -85,6 +96,7 @@ func (s *Service) SearchConversations(ctx context.Context, who domain.Principal,
 
 // refresh drops the turns that were erased, and reads those that are new.
 func (p *past) refresh(ctx context.Context, reader db.Reader, who domain.Principal) error {
+	began := time.Now()
 	turns, err := reader.PastTurns(ctx, who, maxPastTurns)
 	if err != nil {
 		return err
@@ -98,7 +110,38 @@ func (p *past) refresh(ctx context.Context, reader db.Reader, who domain.Princip
 			fresh[turn.ID] = &pastTurn{PastTurn: turn, embedded: p.meanings != nil && age < maxEmbeddedTurns}
 		}
 	}
-	for id, turn := range gone {
+	for id := range gone {
+		p.drop(id)
+	}
+	if err = p.read(ctx, reader, fresh); err == nil {
+		p.listed = began
+	}
+	return err
+}
+
+// patch is refresh for the turns that have ended or been erased since the last one.
+func (p *past) patch(ctx context.Context, reader db.Reader, who domain.Principal) error {
+	ended, erased, err := reader.PastTurnsSince(ctx, who, p.listed.Add(-lateCommit), maxEmbeddedTurns)
+	if err != nil {
+		return err
+	}
+	if len(ended)+len(erased) == maxEmbeddedTurns {
+		return p.refresh(ctx, reader, who)
+	}
+	for _, turn := range erased {
+		p.drop(turn.ID)
+	}
+	fresh := map[domain.RunID]*pastTurn{}
+	for _, turn := range ended {
+		if p.turns[turn.ID] == nil {
+			fresh[turn.ID] = &pastTurn{PastTurn: turn, embedded: p.meanings != nil}
+		}
+	}
+	return p.read(ctx, reader, fresh)
+}
+
+func (p *past) drop(id domain.RunID) {
+	if turn := p.turns[id]; turn != nil {
 		for _, said := range turn.remarks {
 			p.keywords.Remove(said)
 			if turn.embedded {
@@ -107,6 +150,9 @@ func (p *past) refresh(ctx context.Context, reader db.Reader, who domain.Princip
 		}
 		delete(p.turns, id)
 	}
+}
+
+func (p *past) read(ctx context.Context, reader db.Reader, fresh map[domain.RunID]*pastTurn) error {
 	for ids := range slices.Chunk(slices.Collect(maps.Keys(fresh)), turnsAtOnce) {
 		entries, err := reader.PastMessages(ctx, ids)
 		if err != nil {

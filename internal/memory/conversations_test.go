@@ -45,3 +45,22 @@ func TestPastConversationsAreFoundByMeaningUntilErased(t *testing.T) {
 	require.NoError(t, w.store.InRun(t.Context(), plumber, func(run *db.RunTx) error { return run.Erase(t.Context(), owner.ID) }))
 	require.Empty(t, found(owner, "leak"))
 }
+
+func TestAPersonsSearchFollowsNewAndErasedTurns(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	found := func() (runs []domain.RunID) {
+		hits, err := w.SearchConversations(t.Context(), owner, "plumber", 5, true)
+		require.NoError(t, err)
+		for _, hit := range hits {
+			runs = append(runs, hit.Run)
+		}
+		return runs
+	}
+	first := w.said("The plumber is Acme.")
+	require.Equal(t, []domain.RunID{first}, found())
+	second := w.said("The plumber is late.")
+	require.ElementsMatch(t, []domain.RunID{first, second}, found())
+	require.NoError(t, w.store.InRun(t.Context(), first, func(run *db.RunTx) error { return run.Erase(t.Context(), owner.ID) }))
+	require.Equal(t, []domain.RunID{second}, found())
+}

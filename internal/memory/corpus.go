@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"holdfast/internal/domain"
@@ -26,6 +27,10 @@ type corpus struct {
 	// meanings is nil if search is by keyword alone.
 	meanings *semantic.Index[*domain.MemoryHit]
 	past     past
+
+	// listing needs no lock, and indexed is the one that memories was made from.
+	listing atomic.Pointer[listing]
+	indexed *listing
 }
 
 // note is a file as it was last read.
@@ -42,6 +47,8 @@ type note struct {
 func (c *corpus) clear() {
 	c.notes, c.memories, c.keywords = map[string]*note{}, map[int64]*domain.MemoryHit{}, keyword.New[*domain.MemoryHit]()
 	c.past.clear()
+	c.listing.Store(nil)
+	c.indexed = nil
 	if c.meanings != nil {
 		c.meanings.Clear()
 	}

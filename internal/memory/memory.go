@@ -137,11 +137,14 @@ func (s *Service) corpusOf(who domain.Principal) *corpus {
 
 // refresh brings a corpus up to date. If it is interrupted, the next one goes on from there.
 func (s *Service) refresh(ctx context.Context, who domain.Principal, c *corpus) error {
-	memories, err := s.List(ctx, who)
+	held, err := s.held(ctx, who, c)
 	if err != nil {
 		return err
 	}
-	c.setMemories(memories)
+	if held != c.indexed {
+		c.setMemories(held.memories)
+		c.indexed = held
+	}
 	if err := s.scan(ctx, who, c); err != nil {
 		return err
 	}

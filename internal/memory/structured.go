@@ -66,9 +66,13 @@ func (s *Service) Forget(ctx context.Context, who domain.Principal, category, ke
 	})
 }
 
-// List returns all structured memories that have not expired, in the order of the prompt.
+// List returns all structured memories that have not expired, in the order of the prompt. The caller must not change them.
 func (s *Service) List(ctx context.Context, who domain.Principal) ([]domain.Memory, error) {
-	return s.store.Memories(ctx, who, maxMemories)
+	held, err := s.held(ctx, who, s.corpusOf(who))
+	if err != nil {
+		return nil, err
+	}
+	return held.memories, nil
 }
 
 // withMemory runs work on what is held under a category and key, while nobody else can change it.

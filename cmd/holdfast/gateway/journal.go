@@ -32,6 +32,7 @@ func (g *Gateway) wireJournal(context.Context) (err error) {
 	g.everyOnce(time.Hour, "erase old history", func(ctx context.Context) error {
 		return g.journal.Retain(ctx, g.currentConfig().Sessions.HistoryRetentionDays)
 	})
+	g.everyOnce(time.Minute, "index new turns for search", g.store.IndexTurns)
 	g.onClose(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), lastCheckpointWithin)
 		defer cancel()

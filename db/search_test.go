@@ -1,0 +1,86 @@
+package db_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"holdfast/db"
+	"holdfast/db/dbtest"
+	"holdfast/internal/domain"
+	"holdfast/internal/postgres/pgtest"
+)
+
+func namesFound(t *testing.T, store *db.Store, who domain.Principal, filter db.ConversationFilter, pageSize int) (names []string) {
+	for cursor := ""; ; {
+		page, err := store.FindConversations(t.Context(), who, filter, cursor, pageSize)
+		require.NoError(t, err)
+		for _, conversation := range page.Items {
+			names = append(names, conversation.Name)
+		}
+		if cursor = page.Next; cursor == "" {
+			return names
+		}
+	}
+}
+
+func TestSearchFindsATurnBeforeAndAfterIndexingUntilItIsErased(t *testing.T) {
+	t.Parallel()
+	ctx, url := t.Context(), pgtest.URL(t)
+	store, err := db.Open(ctx, url, nil)
+	require.NoError(t, err)
+	t.Cleanup(store.Close)
+	var id domain.RunID
+	require.NoError(t, store.Tx(ctx, func(tx *db.Tx) error {
+		run, err := tx.CreateRun(ctx, domain.Owner, db.NewRun{Conversation: "trip", Kind: domain.KindTurn})
+		require.NoError(t, err)
+		id = run.Run().ID
+		return errOf(run.Append(ctx, db.NewStep{Type: domain.StepReceived, Data: domain.Received{Message: domain.TextMessage(domain.RoleUser, "Is <Zürich> \"50%\" off?\x00")}}))
+	}))
+	finds := func(want map[string]bool) {
+		t.Helper()
+		for _, when := range []string{"before indexing", "after"} {
+			for text, found := range want {
+				require.Equal(t, found, namesFound(t, store, domain.Owner, db.ConversationFilter{Text: text}, 10) != nil, "%q %s", text, when)
+				require.Empty(t, namesFound(t, store, domain.Principal{ID: "guest"}, db.ConversationFilter{Text: text}, 10))
+			}
+			require.NoError(t, store.IndexTurns(ctx))
+		}
+	}
+	finds(map[string]bool{`<zürich> "50%"`: true, "?": true, "5_%": false, "parts": false, "sadly": false})
+	require.NoError(t, store.InRun(ctx, id, func(run *db.RunTx) error { return run.Answer(ctx, "Sadly not.") }))
+	finds(map[string]bool{"zürich": true, "sadly": true})
+	require.NoError(t, store.InRun(ctx, id, func(run *db.RunTx) error { return run.Erase(ctx, domain.Owner.ID) }))
+	finds(map[string]bool{"zürich": false, "sadly": false, "TRIP": true})
+}
+
+func TestSearchPagesThroughRareAndCommonText(t *testing.T) {
+	t.Parallel()
+	ctx, url := t.Context(), pgtest.URL(t)
+	dbtest.FillHistory(t, url, 2200)
+	store, err := db.Open(ctx, url, nil)
+	require.NoError(t, err)
+	t.Cleanup(store.Close)
+	conn, err := pgx.Connect(ctx, url)
+	require.NoError(t, err)
+	defer func() { _ = conn.Close(ctx) }()
+	require.NoError(t, errOf(conn.Exec(ctx, "UPDATE conversation SET updated_at = date_trunc('day', updated_at)")), "so that pages end among ties")
+	require.NoError(t, store.Tx(ctx, func(tx *db.Tx) error {
+		return errOf(tx.ChangeSettings(ctx, domain.Owner.ID, "empty", func(*domain.Settings) error { return nil }))
+	}))
+
+	const withTurns, delegated = 220, 22
+	for filter, want := range map[db.ConversationFilter]int{
+		{}: withTurns + 1, {Text: "GARDEN"}: withTurns, {Text: "garden", HideDelegated: true}: withTurns - delegated,
+		{Text: "garden", TitlesOnly: true}: 0, {Text: "harbour"}: 22, {Text: "airship", TitlesOnly: true}: 1,
+	} {
+		whole := namesFound(t, store, domain.Owner, filter, db.MaxPageSize)
+		require.Len(t, whole, want, fmt.Sprint(filter))
+		require.Equal(t, whole, namesFound(t, store, domain.Owner, filter, 70))
+	}
+	for _, cursor := range []string{"50", "x_y", "-1_y", "999999999999999999_y", "1_\x00"} {
+		require.Equal(t, domain.Invalid, domain.CodeOf(errOf(store.FindConversations(ctx, domain.Owner, db.ConversationFilter{}, cursor, 1))), cursor)
+	}
+}
