@@ -142,11 +142,11 @@ func TestSlashCommands(t *testing.T) {
 }
 
 type openClawClient struct {
-	t      *testing.T
+	t      testing.TB
 	socket *websocket.Conn
 }
 
-func dialOpenClaw(t *testing.T, g *gatewaytest.Gateway) openClawClient {
+func dialOpenClaw(t testing.TB, g *gatewaytest.Gateway) openClawClient {
 	socket, _, err := websocket.Dial(t.Context(), g.URL, nil) //nolint:bodyclose // Dial closes it.
 	require.NoError(t, err)
 	socket.SetReadLimit(-1)

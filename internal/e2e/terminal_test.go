@@ -17,7 +17,7 @@ import (
 )
 
 // underBubblewrap starts a gateway whose boxes the test's end removes.
-func underBubblewrap(t *testing.T, options gatewaytest.Options) *gatewaytest.Gateway {
+func underBubblewrap(t testing.TB, options gatewaytest.Options) *gatewaytest.Gateway {
 	t.Helper()
 	if _, err := exec.LookPath("bwrap"); err != nil {
 		prereq.Missing(t, "bubblewrap")
@@ -28,7 +28,7 @@ func underBubblewrap(t *testing.T, options gatewaytest.Options) *gatewaytest.Gat
 	return g
 }
 
-func removeBoxes(t *testing.T, g *gatewaytest.Gateway) {
+func removeBoxes(t testing.TB, g *gatewaytest.Gateway) {
 	t.Helper()
 	boxes, err := tiers.New(tiers.Options{Home: g.Home})
 	require.NoError(t, err)
