@@ -98,7 +98,10 @@ func (r *rig) await(state domain.NodeState) {
 }
 
 func (r *rig) work(node, word string) Call {
-	ref := dbtest.RunWithCall(r.t, r.worker.Store, "node_run", "{}")
+	return r.workFor(dbtest.RunWithCall(r.t, r.worker.Store, "node_run", "{}"), node, word)
+}
+
+func (r *rig) workFor(ref domain.CallRef, node, word string) Call {
 	call := Call{Run: ref.Run, Effect: domain.Effect{ID: ref.EffectID(), Place: node, ClaimedAt: time.Now()}, Request: func(node domain.Node) (domain.NodeRequest, error) {
 		return domain.NodeRequest{Verb: domain.NodeRun, Capability: "work", Hash: node.Offer.Commands[0].Hash, Args: []string{word}}, nil
 	}}
@@ -228,6 +231,15 @@ func TestAWorkerElsewhereGetsEachCallDoneOnce(t *testing.T) {
 	require.NoError(t, os.RemoveAll(r.machine.State("node", "calls")))
 	stopped := r.work(node.ID, "stopped")
 	require.NoError(t, r.worker.Stop(t.Context(), stopped.Effect.ID))
+	var byUser domain.CallRef
+	require.NoError(t, r.worker.Store.Tx(t.Context(), func(tx *db.Tx) error {
+		require.NoError(t, tx.AddUser(t.Context(), domain.User{ID: "ada", Role: domain.AdultRole}))
+		run, err := tx.CreateRun(t.Context(), domain.Principal{ID: "ada"}, db.NewRun{Conversation: "main", Kind: domain.KindTurn})
+		require.NoError(t, err)
+		byUser.Run = run.Run().ID
+		return nil
+	}))
+	demoted := r.workFor(byUser, node.ID, "demoted")
 	words, calls := []string{"lost"}, map[string]Call{}
 	for i := range link.MaxRunning + 2 {
 		word := fmt.Sprint("call", i)
@@ -241,6 +253,7 @@ func TestAWorkerElsewhereGetsEachCallDoneOnce(t *testing.T) {
 		require.Equal(t, domain.NodeResult{Text: word + "\n"}, r.result(call))
 	}
 	require.Contains(t, r.result(stopped).Text, "Not run")
+	require.Contains(t, r.result(demoted).Text, "Only an admin")
 	require.ElementsMatch(t, words, r.started())
 
 	stop()

@@ -175,10 +175,9 @@ func (s *session) passOn(ctx context.Context) error {
 		case call.State != domain.NodeCallQueued:
 			err = s.remind(ctx, call)
 		case running < link.MaxRunning:
-			var ours bool
-			if ours, err = s.Store.SendNodeCall(ctx, call.ID, s.id, s.ledger); ours {
+			var sent bool
+			if sent, err = s.send(ctx, call); sent {
 				running++
-				err = s.tell(ctx, link.Start, call.ID, domain.NodeCallSent)
 			}
 		}
 		if err != nil {
@@ -186,6 +185,24 @@ func (s *session) passOn(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// send hands a queued call to the node, unless it was withdrawn, or its user has lost the right while it waited.
+func (s *session) send(ctx context.Context, call domain.NodeCall) (sent bool, err error) {
+	caller, err := s.Store.LoadRun(ctx, call.Run)
+	if err != nil {
+		return false, err
+	}
+	if !caller.By().IsAdmin() {
+		return false, s.Store.InRun(ctx, call.Run, func(run *db.RunTx) error {
+			run.Wake()
+			return withdraw(ctx, run.Tx, call.ID, "Only an admin may use a node, and this user no longer is one.")
+		})
+	}
+	if sent, err = s.Store.SendNodeCall(ctx, call.ID, s.id, s.ledger); !sent {
+		return false, err
+	}
+	return true, s.tell(ctx, link.Start, call.ID, domain.NodeCallSent)
 }
 
 // remind repeats what the node may not have heard. Its record keeps it from acting twice.

@@ -43,7 +43,7 @@ func (c *calls) answer(ctx context.Context, message link.Message) (result domain
 	result, known := c.ledger.find(id)
 	switch message.Kind {
 	case link.Stored:
-		c.keep(id, domain.NodeResult{Unknown: true, Text: "The node has reported this call before, and no longer has its result."})
+		c.keep(id, spent)
 		return result, false
 	case link.Start, link.Collect, link.Stop:
 	default:
@@ -64,6 +64,13 @@ func (c *calls) answer(ctx context.Context, message link.Message) (result domain
 	}
 	c.keep(id, result)
 	return result, true
+}
+
+// prune holds the lock, so that it never writes over a result that has just come.
+func (c *calls) prune() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ledger.prune()
 }
 
 func (c *calls) keep(id string, result domain.NodeResult) bool {

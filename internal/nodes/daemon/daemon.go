@@ -128,7 +128,7 @@ func (d *daemon) renew(ctx context.Context) error {
 func (d *daemon) converse(ctx context.Context, conn *websocket.Conn) error {
 	defer func() { _ = conn.CloseNow() }()
 	d.conn.Store(conn)
-	d.ledger.prune()
+	d.prune()
 	parts, connected := errgroup.WithContext(ctx)
 	parts.Go(func() error { return link.KeepAlive(connected, conn) })
 	parts.Go(func() error { return d.announce(connected, conn) })

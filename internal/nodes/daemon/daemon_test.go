@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -140,4 +141,19 @@ func TestNoOrderOfMessagesAndRestartsRunsACallTwice(t *testing.T) {
 			require.Len(t, runs, 1)
 		}
 	})
+}
+
+func TestAClockThatJumpsLosesNoRecordThatIsStillNeeded(t *testing.T) {
+	records, err := openLedger(home.Dir(t.TempDir()))
+	require.NoError(t, err)
+	for call, result := range map[string]domain.NodeResult{"begun": interrupted, "ended": {Text: "done"}, "stored": spent} {
+		require.NoError(t, records.record(call, result))
+		require.NoError(t, os.Chtimes(records.dir.State(recordName(call)), time.Time{}, time.Unix(60, 0)))
+	}
+	records.prune()
+	records.prune()
+	for call, want := range map[string]bool{"begun": true, "ended": true, "stored": false} {
+		_, found := records.find(call)
+		require.Equal(t, want, found, call)
+	}
 }

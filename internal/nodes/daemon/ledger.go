@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -23,6 +24,9 @@ type ledger struct {
 
 // interrupted is a call's record until it has a result.
 var interrupted = domain.NodeResult{Unknown: true, Text: "The node stopped while the call was under way."}
+
+// spent is a call's record once its result is no longer needed.
+var spent = domain.NodeResult{Unknown: true, Text: "The node has had this call before, and no longer has its result."}
 
 func openLedger(node home.Dir) (ledger, error) {
 	dir := home.Dir(node.Path("calls"))
@@ -54,11 +58,19 @@ func (l ledger) record(call string, result domain.NodeResult) error {
 	return l.dir.WriteState(recordName(call), encoded)
 }
 
+// prune removes only the records of calls whose results the gateway has. Any other is cut down to the fact of its call, and
+// kept as long again: a clock that was wrong, as on a machine that has just started, makes a new record look old.
 func (l ledger) prune() {
 	entries, _ := os.ReadDir(l.dir.State()) // What is missed now is pruned the next time.
+	bare, _ := json.Marshal(spent)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && entry.Name() != "id" && time.Since(info.ModTime()) > keepRecords {
+		if info, err := entry.Info(); err != nil || entry.Name() == "id" || time.Since(info.ModTime()) <= keepRecords {
+			continue
+		}
+		if held, _ := os.ReadFile(l.dir.State(entry.Name())); bytes.Equal(held, bare) {
 			_ = os.Remove(l.dir.State(entry.Name()))
+		} else {
+			_ = l.dir.WriteState(entry.Name(), bare)
 		}
 	}
 }
