@@ -28,7 +28,7 @@ func (h Host) RegisterTurn(turn Turn) {
 		return untilStopped(ctx, h.Bus, ref.Run, ref, turn.CallModel)
 	})
 	for name, act := range map[string]CallActivity{
-		domain.ActivityClassify:         turn.Classify,
+		domain.ActivityClassify:         h.delegatingAtOnce(turn),
 		domain.ActivityEvaluateRules:    turn.EvaluateRules,
 		domain.ActivitySettleApproval:   turn.SettleApproval,
 		domain.ActivityFetchCredentials: turn.FetchCredentials,
@@ -39,6 +39,25 @@ func (h Host) RegisterTurn(turn Turn) {
 		})
 	}
 	Register(h, domain.ActivityCloseRun, h.closeRun)
+}
+
+// delegatingAtOnce is Classify, but takes a delegate call on through its verdict and the start of its child.
+// A reply's calls are taken in order, so each round trip to Temporal would hold up all the children after it.
+// It is safe to repeat, as each of the three is.
+func (h Host) delegatingAtOnce(turn Turn) CallActivity {
+	return func(ctx context.Context, ref domain.CallRef) (domain.Progress, error) {
+		progress, err := turn.Classify(ctx, ref)
+		if err != nil || progress.Next != domain.MoveEvaluate || progress.Operation != domain.ReadLocal {
+			return progress, err
+		}
+		if classified, err := h.Store.Classified(ctx, ref); err != nil || classified.Action.Tool != domain.DelegateTool {
+			return progress, err
+		}
+		if progress, err = turn.EvaluateRules(ctx, ref); err != nil || progress.Next != domain.MoveRun {
+			return progress, err
+		}
+		return turn.RunTool(ctx, ref)
+	}
 }
 
 // untilStopped interrupts act when its run closes, then calls it once more to

@@ -17,9 +17,14 @@ type child struct {
 	started workflow.Future
 }
 
-// runTool runs a call, or looks in on a parked one, and starts the runs that it has delegated.
+// runTool runs a call, or looks in on a parked one.
 func (t *turn) runTool(ctx workflow.Context, call domain.CallRef, summary string) (domain.Progress, error) {
-	progress, err := advance(ctx, domain.ActivityRunTool, summary, call)
+	return t.advanceCall(ctx, domain.ActivityRunTool, call, summary)
+}
+
+// advanceCall runs one of a call's activities, and starts the runs that it has delegated.
+func (t *turn) advanceCall(ctx workflow.Context, activity string, call domain.CallRef, summary string) (domain.Progress, error) {
+	progress, err := advance(ctx, activity, summary, call)
 	for _, run := range progress.Children {
 		t.startChild(ctx, run)
 	}

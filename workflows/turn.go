@@ -79,12 +79,12 @@ func summarise(call domain.CallRef, tool string) string {
 func (t *turn) carryOut(ctx workflow.Context, call domain.CallRef, tool string) (domain.Progress, error) {
 	ctx = rememberingHost(ctx)
 	summary := summarise(call, tool)
-	progress, err := advance(ctx, domain.ActivityClassify, summary, call)
+	progress, err := t.advanceCall(ctx, domain.ActivityClassify, call, summary)
 	for err == nil {
 		switch progress.Next {
 		case domain.MoveClassify:
 			call.Round++
-			progress, err = advance(ctx, domain.ActivityClassify, summary, call)
+			progress, err = t.advanceCall(ctx, domain.ActivityClassify, call, summary)
 		case domain.MoveEvaluate:
 			progress, err = advance(ctx, domain.ActivityEvaluateRules, summary, call)
 		case domain.MoveWait:

@@ -16,6 +16,9 @@ const (
 	ActivityRingAlarm = "RingAlarm"
 )
 
+// DelegateTool hands a task to another agent.
+const DelegateTool = "delegate"
+
 // MovePark says that the call is under way: run it again after a signal, or after Progress.Wait.
 const MovePark Move = "park"
 
@@ -40,6 +43,7 @@ type AgentInfo struct {
 	Tools           []string `json:"tools" doc:"Null for all"`
 	Skills          []string `json:"skills" doc:"Null for all"`
 	RequireApproval []string `json:"require_approval,omitempty"`
+	Sampling
 	// Problems say why the agent cannot work, or which of its settings have no effect.
 	Problems []string `json:"problems,omitempty"`
 }
