@@ -50,7 +50,7 @@ var declared = map[audience][]string{
 		"backtest-rules",
 		"run-import", "finish-import", "resume-import", "run-doctor",
 		"list-models", "test-models", "set-up-provider",
-		"list-nodes", "pair-node", "revoke-node",
+		"list-nodes", "pair-node", "revoke-node", "get-agent-file", "save-agent-file", "remove-agent",
 		"list-mcp-servers", "add-mcp-server", "get-mcp-server", "remove-mcp-server", "restart-mcp-server", "set-mcp-read-only", "accept-mcp-tools",
 		"begin-mcp-login", "finish-mcp-login", "mcp-logout", "list-integrations", "get-integration", "add-integration",
 		"get-config-file", "save-config-file", "get-rules-file", "save-rules-file", "get-skill-setup", "save-skill-setup", "trust-skill",

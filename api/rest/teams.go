@@ -14,7 +14,7 @@ import (
 const teamBodyBytes = 1 << 20
 
 func (s *server) teamRoutes() {
-	route(s, huma.Operation{OperationID: "list-agents", Method: http.MethodGet, Path: "/agents", Summary: "List the agents, main first"}, s.listAgents)
+	s.agentRoutes()
 	route(s, huma.Operation{
 		OperationID: "list-children", Method: http.MethodGet, Path: "/runs/{id}/children", Summary: "List every run delegated below a run, oldest first",
 	}, s.listChildren)
@@ -46,10 +46,6 @@ type teamItemInput struct {
 type teamListInput struct{ Paging }
 
 func same[T any](item T) T { return item }
-
-func (s *server) listAgents(context.Context, domain.Principal, *struct{}) (client.List[domain.AgentInfo], error) {
-	return client.List[domain.AgentInfo]{Items: s.Agents()}, nil
-}
 
 func (s *server) listChildren(ctx context.Context, who domain.Principal, in *teamItemInput) (client.List[domain.Child], error) {
 	children, err := s.Teams.Below(ctx, who, domain.RunID(in.ID))

@@ -100,11 +100,14 @@ func loadFrom(dir home.Dir, names map[string]string, id string) (Agent, error) {
 		return agent, domain.Errorf(domain.Invalid, "The folder %s/%q cannot be an agent. Name it with up to 64 letters, digits, - and _.", folder, name)
 	}
 	if err := agent.read(dir.Path(folder, name)); err != nil {
-		// The home's own path is nothing that a model or another user should learn.
-		cause := strings.ReplaceAll(err.Error(), dir.Path()+string(os.PathSeparator), "")
-		return agent, domain.Errorf(domain.Invalid, "The agent %q cannot work until its files are fixed: %s", id, cause)
+		return agent, domain.Errorf(domain.Invalid, "The agent %q cannot work until its files are fixed: %s", id, causeOf(dir, err))
 	}
 	return agent, nil
+}
+
+// causeOf leaves out the home's own path, which no model or other user should learn.
+func causeOf(dir home.Dir, err error) string {
+	return strings.ReplaceAll(err.Error(), dir.Path()+string(os.PathSeparator), "")
 }
 
 // List describes every agent, main first, whether it can work or not. With tools, it also reports names that are none of them.
@@ -118,7 +121,7 @@ func List(dir home.Dir, tools []string) []domain.AgentInfo {
 		agent, err := loadFrom(dir, names, id)
 		info := domain.AgentInfo{
 			ID: id, Name: agent.Name, Description: agent.Description, Model: agent.Model, Mode: string(agent.Mode),
-			Tools: agent.Tools, Skills: agent.Skills, RequireApproval: agent.RequireApproval,
+			Tools: agent.Tools, Skills: agent.Skills, RequireApproval: agent.RequireApproval, Sampling: agent.Sampling,
 		}
 		if err != nil {
 			info.Problems = []string{domain.MessageOf(err)}

@@ -95,3 +95,28 @@ func TestTheFirstRouteThatMatchesPicksTheAgent(t *testing.T) {
 	}
 	require.Contains(t, router.Problems()[0].Message, `agents.routes[3]: There is no agent "gone"`)
 }
+
+func TestAnEditIsCheckedAndGoesToTheFileThatTheAgentHas(t *testing.T) {
+	t.Parallel()
+	dir := homeWith(t, map[string]string{"Dev/Viber.yaml": "name: Dev\n"})
+	file, err := agents.FileOf(dir, "dev", "agent.yaml")
+	require.NoError(t, err)
+	opened, err := file.Read()
+	require.NoError(t, err)
+	_, err = file.Save("name: Dev\nmode: never\n", opened.Version)
+	require.ErrorContains(t, err, "agents/Dev/Viber.yaml:2")
+	_, err = file.Save("name: Ops\n", opened.Version)
+	require.NoError(t, err)
+	_, err = file.Save("name: Late\n", opened.Version)
+	require.Equal(t, domain.Conflict, domain.CodeOf(err))
+	agent, err := agents.Load(dir, "dev")
+	require.NoError(t, err)
+	require.Equal(t, "Ops", agent.Name)
+
+	for id, name := range map[string]string{"..": "SOUL.md", "a/b": "SOUL.md", "dev": "../../config.yaml"} {
+		_, err := agents.FileOf(dir, id, name)
+		require.Error(t, err, "%s %s", id, name)
+	}
+	_, err = agents.Remove(dir, "..")
+	require.Equal(t, domain.NotFound, domain.CodeOf(err))
+}

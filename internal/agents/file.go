@@ -94,14 +94,14 @@ func (a *Agent) read(dir string) error {
 	if err != nil {
 		return err
 	}
+	return a.adopt(dir, doc)
+}
+
+func (a *Agent) adopt(dir string, doc *strictyaml.Document) error {
 	var file settings
 	if err := doc.Decode(&file); err != nil {
 		return err
 	}
-	return a.adopt(dir, doc, file)
-}
-
-func (a *Agent) adopt(dir string, doc *strictyaml.Document, file settings) error {
 	a.Name, a.Description = cmp.Or(strings.TrimSpace(file.Name), a.ID), strings.TrimSpace(file.Description)
 	a.Skills, a.Tools, a.RequireApproval = file.Skills, toolNames(file.Tools), toolNames(slices.Concat(file.RequireApproval, file.ViberApproval))
 	a.MaxTokens, a.MaxSteps = cmp.Or(file.MaxTokens, file.Sampling.MaxTokens, file.LLM.Settings.MaxTokens), cmp.Or(file.MaxSteps, file.ViberSteps)

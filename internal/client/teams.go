@@ -25,6 +25,16 @@ func (c *Client) Agents(ctx context.Context) (List[domain.AgentInfo], error) {
 	return Call[List[domain.AgentInfo]](ctx, c, Request{Path: "/agents"})
 }
 
+// RemovedAgent says where in the home a removed agent's files are.
+type RemovedAgent struct {
+	KeptAt string `json:"kept_at"`
+}
+
+// RemoveAgent takes an agent out of use, and keeps its files.
+func (c *Client) RemoveAgent(ctx context.Context, id string) (RemovedAgent, error) {
+	return Call[RemovedAgent](ctx, c, Request{Method: http.MethodDelete, Path: "/agents/" + url.PathEscape(id)})
+}
+
 // Children lists every run delegated below one, oldest first.
 func (c *Client) Children(ctx context.Context, id domain.RunID) (List[domain.Child], error) {
 	return Call[List[domain.Child]](ctx, c, Request{Path: "/runs/" + url.PathEscape(string(id)) + "/children"})

@@ -110,7 +110,7 @@ func TestEveryRouteAndMethodAgainstEveryCaller(t *testing.T) {
 
 var (
 	// keptForAdmins holds the routes' own declarations to what the manual promises.
-	keptForAdmins = regexp.MustCompile(`^/api/v1/(users|mcp|integrations|config|rules/file|skills/|webhook|hooks|hosts|nodes|folders|sandbox|journal|policies|vault/unlock|sign-in-links)`)
+	keptForAdmins = regexp.MustCompile(`^/api/v1/(users|agents/|mcp|integrations|config|rules/file|skills/|webhook|hooks|hosts|nodes|folders|sandbox|journal|policies|vault/unlock|sign-in-links)`)
 	// overseen are the routes by which an admin manages other users' things.
 	overseen       = regexp.MustCompile(`^/api/v1/(vault|tokens|devices)`)
 	settingsMethod = regexp.MustCompile(`^(config|logs)\.`)

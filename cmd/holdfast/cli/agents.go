@@ -24,7 +24,13 @@ func agentsCommand(g *Globals) *cobra.Command {
 			return gateway.Children(ctx, domain.RunID(args[0]))
 		}, printChildren),
 	}
-	return group("agents", "List the agents, and follow the work that they delegate", list, tree)
+	remove := &cobra.Command{
+		Use: "remove ID", Short: "Take an agent out of use, and keep its files", Args: oneID,
+		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (client.RemovedAgent, error) {
+			return gateway.RemoveAgent(ctx, args[0])
+		}, func(p *printer, removed client.RemovedAgent) { p.line("Removed. Its files are in %s.", removed.KeptAt) }),
+	}
+	return group("agents", "List the agents, and follow the work that they delegate", list, tree, remove)
 }
 
 func printAgents(p *printer, list client.List[domain.AgentInfo]) {

@@ -86,10 +86,18 @@ test("a channel, an MCP server and a calendar are connected", async ({ page }) =
 });
 
 test("a space shows its progress, and its tasks stay out of the chat list", async ({ page }) => {
-  await gateway.write("agents/scout/agent.yaml", "description: Finds things out.\n");
   await gateway.script("Collect the news", { text: "Three items.", hold: "news" });
   await gateway.script("Write the letter", { calls: [{ name: "write_space", arguments: { kind: "artifact", name: "letter.md", content: "Dear all" } }] }, { text: "Written." });
   await page.goto("/#/teams/agents");
+  await button(page, "Add an agent").click();
+  await fill(page, { Id: "Scout", Description: "Finds: things." }, "Add");
+  await expect(page.getByLabel("agents/scout/agent.yaml")).toHaveValue('description: "Finds: things."\n');
+  await fill(page, { "agents/scout/agent.yaml": "description: Finds things out.\ntemperature: 9\n" }, "Save");
+  await expect(page.getByText("agent.yaml:2")).toBeVisible();
+  await inspect(page, "agent");
+  await fill(page, { "agents/scout/agent.yaml": "description: Finds things out.\n" }, "Save");
+  await expect(page.getByText("No changes")).toBeVisible();
+  await link(page, "Agents").click();
   await expect(page.getByText("Finds things out.")).toBeVisible();
   await inspect(page, "agents");
   await link(page, "Spaces").click();
