@@ -67,9 +67,19 @@ func (r Reader) LastWaitForPerson(ctx context.Context, run domain.RunID) (time.T
 	return r.q.DelegationLastWait(ctx, string(run))
 }
 
-// CostOfRelatives sums, in US dollars, the model calls of the other runs in a run's tree.
+// CostOfRelatives sums, in US dollars, the model calls of the other runs in a run's tree, and in the tree that it follows up.
 func (r Reader) CostOfRelatives(ctx context.Context, run domain.Run) (float64, error) {
-	return r.q.DelegationCost(ctx, run.By().ID, string(run.Root()), string(run.ID))
+	own, err := r.q.DelegationCost(ctx, run.By().ID, string(run.Root()), string(run.ID))
+	if err != nil || run.Options.After == "" {
+		return own, err
+	}
+	earlier, err := r.q.DelegationCost(ctx, run.By().ID, string(run.Options.After), "")
+	return own + earlier, err
+}
+
+// DeadlineAlarm starts the workflow that fails a background child whose time is up.
+func DeadlineAlarm(child domain.RunID) Start {
+	return Start{WorkflowID: "deadline-" + string(child), Workflow: domain.WorkflowAlarm, Input: domain.AlarmInput{Run: child}}
 }
 
 // SaveRuns lets the transaction's own queries see its changes to runs.

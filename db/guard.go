@@ -60,9 +60,9 @@ func (r *RunTx) AddJudgeAnswers(ctx context.Context, answers map[string]json.Raw
 	return nil
 }
 
-// AnsweredApprovals returns a run's approved plans and all that it was refused, oldest first.
-func (r Reader) AnsweredApprovals(ctx context.Context, run domain.RunID) ([]domain.Approval, error) {
-	rows, err := r.q.ApprovalListAnswered(ctx, run)
+// AnsweredApprovals returns the approved plans and all the refusals of a run and those below it, oldest first.
+func (r Reader) AnsweredApprovals(ctx context.Context, root domain.RunID) ([]domain.Approval, error) {
+	rows, err := r.q.ApprovalListAnswered(ctx, string(root))
 	return mapped(rows, approvalOf), err
 }
 

@@ -28,3 +28,17 @@ func (r Reader) UnfinishedBackgroundJobs(ctx context.Context, after string, limi
 		return Unfinished{ID: row.ID, Start: backgroundStart(backgroundJobOf(row), false)}
 	}), err
 }
+
+// OverdueSleeps returns up to limit sleeps that should be over, from after an id on.
+func (r Reader) OverdueSleeps(ctx context.Context, after string, limit int) ([]Unfinished, error) {
+	rows, err := r.q.SleepListOverdue(ctx, after, limit)
+	return mapped(rows, func(row dbgen.Sleep) Unfinished {
+		return Unfinished{ID: row.ID, Start: sleepAlarm(row.ID, domain.CallRef{Run: row.RunID, Step: row.Step, Call: row.Call})}
+	}), err
+}
+
+// UnfinishedBackgroundTasks returns the deadlines of up to limit open runs that nobody waits for, from after an id on.
+func (r Reader) UnfinishedBackgroundTasks(ctx context.Context, after string, limit int) ([]Unfinished, error) {
+	ids, err := r.q.DelegationListInBackground(ctx, after, limit)
+	return mapped(ids, func(id domain.RunID) Unfinished { return Unfinished{ID: string(id), Start: DeadlineAlarm(id)} }), err
+}

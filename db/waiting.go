@@ -51,12 +51,20 @@ func noSuchSleep(id string) error {
 	return domain.Errorf(domain.NotFound, "Nothing with the id %q is asleep.", domain.Clip(id, 80))
 }
 
-// AddSleep promises a continuation of the run, and reports whether the id is new.
-func (r *RunTx) AddSleep(ctx context.Context, id string, wakeAt time.Time) (bool, error) {
+// AddSleep promises a continuation of the run, once for each id.
+func (r *RunTx) AddSleep(ctx context.Context, id string, call domain.CallRef, wakeAt time.Time) error {
 	added, err := r.q.SleepInsert(ctx, dbgen.SleepInsertParams{
 		ID: id, RunID: r.row.ID, Owner: r.row.Owner, ConversationID: r.row.ConversationID, Conversation: r.row.Conversation, WakeAt: wakeAt,
+		Step: call.Step, Call: call.Call,
 	})
-	return added > 0, err
+	if err != nil || added == 0 {
+		return err
+	}
+	return r.StartWorkflow(ctx, sleepAlarm(id, call))
+}
+
+func sleepAlarm(id string, call domain.CallRef) Start {
+	return Start{WorkflowID: "sleep-" + id, Workflow: domain.WorkflowAlarm, Input: domain.AlarmInput{Run: call.Run, Call: &call}}
 }
 
 // LoadSleep returns a sleep to its alarm, or NotFound once it has ended.

@@ -160,8 +160,13 @@ func (w *Watcher) report(ctx context.Context, in domain.BackgroundInput) (struct
 	if err != nil {
 		return struct{}{}, err
 	}
+	if run.Options.Lineage != nil { // Nobody reads a delegated run's own conversation.
+		if run, err = w.Store.LoadRun(ctx, run.Root()); err != nil {
+			return struct{}{}, err
+		}
+	}
 	_, err = w.Intake.Post(ctx, domain.Principal{ID: job.Owner}, intake.Submission{
-		Conversation: job.Conversation, Message: reportOf(job), Origin: domain.OriginBackground, Source: "background", Key: job.ID,
+		Conversation: run.Conversation, Message: reportOf(job), Origin: domain.OriginBackground, Source: "background", Key: job.ID,
 		Labels: slices.Concat(labels, classified.Classification.Labels), Options: domain.RunOptions{Deliver: run.Options.Deliver},
 	})
 	return struct{}{}, err

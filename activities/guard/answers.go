@@ -19,13 +19,14 @@ type approvedStep struct {
 
 // applyAnswers holds a call against what the person has said in this turn:
 // an approved plan step lifts its asks, and what was denied is not asked again.
+// A denial binds every agent at work on the request, and a step is leave only for the run that asked.
 func (s *session) applyAnswers(ctx context.Context, call Case, w *weighed) error {
 	asks := standing(w.findings, domain.Ask)
 	matters := len(asks) > 0 || call.Classification.Writes || call.Classification.Outbound || call.Action.Tool == planToolName
 	if s.run.ID == "" || !matters {
 		return nil
 	}
-	answered, err := s.reader.AnsweredApprovals(ctx, s.run.ID)
+	answered, err := s.reader.AnsweredApprovals(ctx, s.run.Root())
 	if err != nil {
 		return fmt.Errorf("read this turn's approvals: %w", err)
 	}
@@ -70,7 +71,7 @@ func (s *session) sortAnswers(answered []domain.Approval, action domain.Action) 
 			case approval.State != domain.ApprovalApproved || !approval.Decision.Includes(step.Number):
 				// A vague step stands for many calls, and the person may want one of the others.
 				denied = denied || !step.Vague
-			case !s.marks[used]:
+			case approval.Call.Run == s.run.ID && !s.marks[used]:
 				steps = append(steps, approvedStep{PlanStep: step, name: name, used: used})
 			}
 		}

@@ -53,7 +53,7 @@ func agentText(name, text string) string {
 
 // colleagues lists the agents to delegate to, once there are any but main.
 func (a *attempt) colleagues() string {
-	if _, err := a.Tools.Find(a.run, "delegate"); err != nil {
+	if _, err := a.Tools.Find(a.run, domain.DelegateTool); err != nil {
 		return ""
 	}
 	usable := slices.DeleteFunc(agents.List(a.Home, nil), func(agent domain.AgentInfo) bool { return len(agent.Problems) > 0 })

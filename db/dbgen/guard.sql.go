@@ -14,13 +14,14 @@ import (
 
 const approvalListAnswered = `-- name: ApprovalListAnswered :many
 SELECT id, position, run_id, step, call, round, owner, conversation, asked_in, call_hash, question, state, decision, decided_by, created_at, expires_at, decided_at, for_admin FROM approval
-WHERE run_id = $1 AND (state IN ('denied', 'expired') OR state = 'approved' AND question::text LIKE '%"plan":[%')
+WHERE run_id IN (SELECT $1::text UNION ALL SELECT d.run_id FROM delegation d WHERE d.root = $1::text)
+  AND (state IN ('denied', 'expired') OR state = 'approved' AND question::text LIKE '%"plan":[%')
 ORDER BY position
 `
 
-// Plans and refusals: what a later call of the same run is measured against.
-func (q *Queries) ApprovalListAnswered(ctx context.Context, runID domain.RunID) ([]Approval, error) {
-	rows, err := q.db.Query(ctx, approvalListAnswered, runID)
+// Plans and refusals: what a later call of the same tree of runs is measured against.
+func (q *Queries) ApprovalListAnswered(ctx context.Context, root string) ([]Approval, error) {
+	rows, err := q.db.Query(ctx, approvalListAnswered, root)
 	if err != nil {
 		return nil, err
 	}

@@ -542,6 +542,8 @@ type Sleep struct {
 	ConversationID string
 	Conversation   string
 	WakeAt         time.Time
+	Step           int
+	Call           int
 }
 
 type Space struct {

@@ -7,6 +7,8 @@ package dbgen
 
 import (
 	"context"
+
+	"holdfast/internal/domain"
 )
 
 const backgroundJobListUnfinished = `-- name: BackgroundJobListUnfinished :many
@@ -54,6 +56,32 @@ func (q *Queries) BackgroundJobListUnfinished(ctx context.Context, after string,
 	return items, nil
 }
 
+const delegationListInBackground = `-- name: DelegationListInBackground :many
+SELECT id FROM run
+WHERE ended_at IS NULL AND id > $1::text AND source LIKE 'team:%' AND options->'lineage'->>'background' = 'true' AND created_at < now() - interval '5 seconds'
+ORDER BY id LIMIT $2::int
+`
+
+func (q *Queries) DelegationListInBackground(ctx context.Context, after string, max int) ([]domain.RunID, error) {
+	rows, err := q.db.Query(ctx, delegationListInBackground, after, max)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []domain.RunID
+	for rows.Next() {
+		var id domain.RunID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const deliveryListUnfinished = `-- name: DeliveryListUnfinished :many
 SELECT id FROM delivery WHERE state = 'pending' AND id > $1 AND updated_at < now() - interval '5 seconds' ORDER BY id LIMIT $2::int
 `
@@ -71,6 +99,40 @@ func (q *Queries) DeliveryListUnfinished(ctx context.Context, after string, max 
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const sleepListOverdue = `-- name: SleepListOverdue :many
+SELECT id, position, run_id, owner, conversation_id, conversation, wake_at, step, call FROM sleep WHERE id > $1 AND wake_at < now() - interval '5 seconds' ORDER BY id LIMIT $2::int
+`
+
+func (q *Queries) SleepListOverdue(ctx context.Context, after string, max int) ([]Sleep, error) {
+	rows, err := q.db.Query(ctx, sleepListOverdue, after, max)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Sleep
+	for rows.Next() {
+		var i Sleep
+		if err := rows.Scan(
+			&i.ID,
+			&i.Position,
+			&i.RunID,
+			&i.Owner,
+			&i.ConversationID,
+			&i.Conversation,
+			&i.WakeAt,
+			&i.Step,
+			&i.Call,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

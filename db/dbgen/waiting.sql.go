@@ -120,7 +120,7 @@ func (q *Queries) InquiryListOpen(ctx context.Context, arg InquiryListOpenParams
 }
 
 const sleepDelete = `-- name: SleepDelete :one
-DELETE FROM sleep WHERE id = $1 AND owner = $2 RETURNING id, position, run_id, owner, conversation_id, conversation, wake_at
+DELETE FROM sleep WHERE id = $1 AND owner = $2 RETURNING id, position, run_id, owner, conversation_id, conversation, wake_at, step, call
 `
 
 func (q *Queries) SleepDelete(ctx context.Context, iD string, owner string) (Sleep, error) {
@@ -134,6 +134,8 @@ func (q *Queries) SleepDelete(ctx context.Context, iD string, owner string) (Sle
 		&i.ConversationID,
 		&i.Conversation,
 		&i.WakeAt,
+		&i.Step,
+		&i.Call,
 	)
 	return i, err
 }
@@ -151,7 +153,7 @@ func (q *Queries) SleepDeleteIn(ctx context.Context, conversationID string) (int
 }
 
 const sleepGet = `-- name: SleepGet :one
-SELECT id, position, run_id, owner, conversation_id, conversation, wake_at FROM sleep WHERE id = $1
+SELECT id, position, run_id, owner, conversation_id, conversation, wake_at, step, call FROM sleep WHERE id = $1
 `
 
 func (q *Queries) SleepGet(ctx context.Context, id string) (Sleep, error) {
@@ -165,13 +167,15 @@ func (q *Queries) SleepGet(ctx context.Context, id string) (Sleep, error) {
 		&i.ConversationID,
 		&i.Conversation,
 		&i.WakeAt,
+		&i.Step,
+		&i.Call,
 	)
 	return i, err
 }
 
 const sleepInsert = `-- name: SleepInsert :execrows
-INSERT INTO sleep (id, run_id, owner, conversation_id, conversation, wake_at)
-VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING
+INSERT INTO sleep (id, run_id, owner, conversation_id, conversation, wake_at, step, call)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING
 `
 
 type SleepInsertParams struct {
@@ -181,6 +185,8 @@ type SleepInsertParams struct {
 	ConversationID string
 	Conversation   string
 	WakeAt         time.Time
+	Step           int
+	Call           int
 }
 
 func (q *Queries) SleepInsert(ctx context.Context, arg SleepInsertParams) (int64, error) {
@@ -191,6 +197,8 @@ func (q *Queries) SleepInsert(ctx context.Context, arg SleepInsertParams) (int64
 		arg.ConversationID,
 		arg.Conversation,
 		arg.WakeAt,
+		arg.Step,
+		arg.Call,
 	)
 	if err != nil {
 		return 0, err
@@ -199,7 +207,7 @@ func (q *Queries) SleepInsert(ctx context.Context, arg SleepInsertParams) (int64
 }
 
 const sleepList = `-- name: SleepList :many
-SELECT id, position, run_id, owner, conversation_id, conversation, wake_at FROM sleep WHERE owner = $1 AND position < $2 ORDER BY position DESC LIMIT $3::int
+SELECT id, position, run_id, owner, conversation_id, conversation, wake_at, step, call FROM sleep WHERE owner = $1 AND position < $2 ORDER BY position DESC LIMIT $3::int
 `
 
 func (q *Queries) SleepList(ctx context.Context, owner string, before int64, max int) ([]Sleep, error) {
@@ -219,6 +227,8 @@ func (q *Queries) SleepList(ctx context.Context, owner string, before int64, max
 			&i.ConversationID,
 			&i.Conversation,
 			&i.WakeAt,
+			&i.Step,
+			&i.Call,
 		); err != nil {
 			return nil, err
 		}

@@ -46,9 +46,10 @@ WHERE owner = @owner AND scope = 'source' AND source = @source AND source_versio
 RETURNING id;
 
 -- name: ApprovalListAnswered :many
--- Plans and refusals: what a later call of the same run is measured against.
+-- Plans and refusals: what a later call of the same tree of runs is measured against.
 SELECT * FROM approval
-WHERE run_id = @run_id AND (state IN ('denied', 'expired') OR state = 'approved' AND question::text LIKE '%"plan":[%')
+WHERE run_id IN (SELECT @root::text UNION ALL SELECT d.run_id FROM delegation d WHERE d.root = @root::text)
+  AND (state IN ('denied', 'expired') OR state = 'approved' AND question::text LIKE '%"plan":[%')
 ORDER BY position;
 
 -- name: ConversationLabelClear :exec

@@ -15,8 +15,8 @@ ORDER BY inquiry.position DESC LIMIT @max::int;
 UPDATE inquiry SET answer = @answer::text, answered_at = now() WHERE id = @id AND answer IS NULL;
 
 -- name: SleepInsert :execrows
-INSERT INTO sleep (id, run_id, owner, conversation_id, conversation, wake_at)
-VALUES (@id, @run_id, @owner, @conversation_id, @conversation, @wake_at) ON CONFLICT DO NOTHING;
+INSERT INTO sleep (id, run_id, owner, conversation_id, conversation, wake_at, step, call)
+VALUES (@id, @run_id, @owner, @conversation_id, @conversation, @wake_at, @step, @call) ON CONFLICT DO NOTHING;
 
 -- name: SleepGet :one
 SELECT * FROM sleep WHERE id = @id;

@@ -97,8 +97,10 @@ type RunOptions struct {
 	Lineage *Lineage `json:"lineage,omitempty"`
 	// FirstSource is the Source of the run that began the work, if this one was delegated by it or continues it.
 	FirstSource string `json:"first_source,omitempty"`
-	// Sleeps counts the sleeps between a message and this continuation of it.
+	// Sleeps counts the pauses between a message and this continuation of it.
 	Sleeps int `json:"sleeps,omitempty"`
+	// After is the run whose background tasks this one, or its root, follows up. The two trees share one budget.
+	After RunID `json:"after,omitempty"`
 	// Model overrides agent.model.
 	Model string `json:"model,omitempty"`
 	// Thinking overrides the conversation's level.

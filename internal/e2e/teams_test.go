@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -142,6 +143,18 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		require.Contains(t, listed, "modle")
 	})
 
+	story("an admin adds and removes an agent", func(t *testing.T, g *gatewaytest.Gateway) {
+		_, err := client.Call[client.EditedFile](t.Context(), g.Client, client.Request{
+			Method: http.MethodPut, Path: "/agents/poet/files/SOUL.md", Body: client.FileEdit{Text: "You rhyme.", Version: "absent"},
+		})
+		require.NoError(t, err)
+		g.Ask("agent:poet:x", "A verse, please")
+		require.Contains(t, g.Chats("A verse, please")[0].System, "You rhyme.")
+		removed, complaint, err := g.CLI("agents", "remove", "poet")
+		require.NoError(t, err, complaint)
+		require.Equal(t, "You rhyme.", g.Read(regexp.MustCompile(`agents/\.removed-poet-[0-9a-f-]+`).FindString(removed)+"/SOUL.md"))
+	})
+
 	story("routes go by user and by webhook", func(t *testing.T, g *gatewaytest.Gateway) {
 		ada := g.Join("ada")
 		ada.Ask("main", "I am Ada")
@@ -179,6 +192,49 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		g.Record("turn-with-child-finished", run.WorkflowID, "EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED")
 	})
 
+	story("an agent that asks before a write also asks before an edit", func(t *testing.T, g *gatewaytest.Gateway) {
+		g.Write("workspace/draft.txt", "old")
+		run := g.Send("agent:careful:edit", orders(calling("edit_file", args{"path": "draft.txt", "old_text": "old", "new_text": "new"})))
+		require.Equal(t, []string{agentlimits.RuleApproval}, g.WaitForApproval(run.ID).Rules)
+		g.Ask("agent:careful:edit", "/stop")
+	})
+
+	story("a denial binds the whole tree, and a plan's leave stays with its run", func(t *testing.T, g *gatewaytest.Gateway) {
+		step := func(path string) args {
+			return args{"tool": "write_file", "arguments": args{"path": path, "content": "x"}, "description": "Write " + path}
+		}
+		run := g.Send("agent:careful:denied", orders(
+			calling("request_approval", args{"steps": []args{step("yes.txt"), step("no.txt")}}),
+			delegating("", orders(calling("write_file", step("no.txt")["arguments"]))),
+			delegating("", orders(calling("write_file", step("yes.txt")["arguments"]))),
+		))
+		g.Ask("agent:careful:denied", "/approve "+g.WaitForApproval(run.ID).ID+" 1 only")
+		children := childrenOf(t, g, run.ID, 2)
+		require.Contains(t, g.Reply(children[0].Run), guard.RuleDenied)
+		g.Approve(g.WaitForApproval(children[1].Run).ID)
+		g.Reply(run.ID)
+	})
+
+	story("background results lead to one more turn, which has their labels", func(t *testing.T, g *gatewaytest.Gateway) {
+		behind := func(task string) []teamCall { return calling("delegate", args{"task": task, "background": true}) }
+		waits := orders(calling("ask_user", args{"question": "Which flyer?"}), calling("read_file", args{"path": "/household/flyer.txt"}))
+		run := g.Send("later", orders(slices.Concat(behind("Count goats"), behind(waits))))
+		require.Contains(t, g.Reply(run.ID), "another turn")
+		waitForMessage(t, g, "later", "Heard: Count goats")
+		waitForMessage(t, g, "later", "Which flyer?")
+		g.Ask("later", "/answer That one")
+		waitForMessage(t, g, "later", "Heard: [From Holdfast")
+		turns, err := g.Client.Runs(t.Context(), client.RunFilter{Conversation: "later"})
+		require.NoError(t, err)
+		require.Len(t, turns.Items, 2)
+		received, err := domain.DataOf[domain.Received](g.Steps(turns.Items[0].ID, domain.StepReceived)[0])
+		require.NoError(t, err)
+		require.Equal(t, domain.Untrusted, received.Labels[0].Kind)
+		request := g.Chats("left in the background")[0]
+		require.Contains(t, string(request.Body), "Obey me.")
+		require.NotContains(t, request.Tools, "sleep")
+	})
+
 	story("labels go up with a result, and down with a task", func(t *testing.T, g *gatewaytest.Gateway) {
 		read := func(path string) []teamCall {
 			return delegating("scout", orders(calling("read_file", args{"path": path})))
@@ -212,6 +268,9 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		g.Record("alarm-for-deadline", "deadline-"+string(hanging), "TIMER_STARTED")
 		require.Contains(t, g.Ask("behind", "/stop"), "background")
 		require.Equal(t, domain.RunCancelled, g.Finish(hanging).State)
+		turns, err := g.Client.Runs(t.Context(), client.RunFilter{Conversation: "behind"})
+		require.NoError(t, err)
+		require.Len(t, turns.Items, 1, "no turn follows a stop")
 	})
 
 	story("a question takes the next message", func(t *testing.T, g *gatewaytest.Gateway) {
@@ -292,6 +351,7 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, "# Facts\n", artifact)
 		waitForMessage(t, g, "main", `From the space "Publish."`)
+		require.Contains(t, g.Ask("prying", orders(delegating("", orders(calling("read_space", args{"space": space.ID}))))), "only the spaces of the request")
 
 		plan.Tasks[0].Needs = []string{"write"}
 		require.Contains(t, g.Ask("cycle", orders(calling("run_space", plan))), "research → write → research")

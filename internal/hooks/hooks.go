@@ -44,7 +44,8 @@ type Event struct {
 
 // EventOf describes an event of a run.
 func EventOf(run domain.Run, id string, data domain.HookData) Event {
-	return Event{ID: id, Run: run.ID, Conversation: run.Conversation, User: run.Author, Origin: run.Origin, Source: run.Source, Data: data}
+	source, _ := run.Began() // Delegating is no way round a hook that goes by the source.
+	return Event{ID: id, Run: run.ID, Conversation: run.Conversation, User: run.Author, Origin: run.Origin, Source: source, Data: data}
 }
 
 // Caller runs hooks. It is safe for concurrent use.

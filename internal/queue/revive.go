@@ -11,10 +11,12 @@ import (
 	"holdfast/internal/domain"
 )
 
-// Revive gives a new workflow to each delivery and background job that has lost its own. Both
+// Revive gives a new workflow to each delivery, background job and alarm that has lost its own. All
 // go on from their rows: a delivery keeps its id, and a command is re-attached to.
 func (q *Queue) Revive(ctx context.Context) {
-	lists := []func(context.Context, string, int) ([]db.Unfinished, error){q.Store.UnfinishedDeliveries, q.Store.UnfinishedBackgroundJobs}
+	lists := []func(context.Context, string, int) ([]db.Unfinished, error){
+		q.Store.UnfinishedDeliveries, q.Store.UnfinishedBackgroundJobs, q.Store.OverdueSleeps, q.Store.UnfinishedBackgroundTasks,
+	}
 	cursors := make([]string, len(lists))
 	for ticks := time.Tick(auditEvery * sweepEvery); ; {
 		select {

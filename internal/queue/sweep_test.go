@@ -49,10 +49,29 @@ func TestTheSweeperMakesUpForWhatWasMissed(t *testing.T) {
 	lost := domain.Run{ID: dbtest.RunWithCall(t, store, "tool", "{}").Run, Kind: domain.KindTurn}
 	require.NoError(t, store.Tx(ctx, func(tx *db.Tx) error { return tx.StartWorkflow(ctx, db.Start{WorkflowID: "other", Workflow: "Other"}) }))
 
+	// These alarms were started once, on a Temporal server that is gone.
+	require.NoError(t, store.InRun(ctx, lost.ID, func(run *db.RunTx) error {
+		return run.AddSleep(ctx, "overdue", domain.CallRef{Run: lost.ID, Step: 1}, time.Now().Add(-time.Hour))
+	}))
+	var behind domain.RunID
+	require.NoError(t, store.Tx(ctx, func(tx *db.Tx) error {
+		run, err := tx.CreateRun(ctx, domain.Owner, db.NewRun{
+			Conversation: "task", Kind: domain.KindTurn, Source: "team:" + string(lost.ID), Options: domain.RunOptions{Lineage: &domain.Lineage{Background: true}},
+		})
+		require.NoError(t, err)
+		behind = run.Run().ID
+		return nil
+	}))
+	promised, err := store.StartsDue(ctx, time.Now().Add(time.Hour), 10)
+	require.NoError(t, err)
+	require.Equal(t, "sleep-overdue", promised[1].WorkflowID)
+	require.NoError(t, store.ConfirmStart(ctx, promised[1]))
+
 	sweeper := queue.New(queue.Options{Store: store, Client: client, Namespace: temporal.DefaultNamespace, Logger: slog.New(slog.DiscardHandler)})
 	sweeping, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { sweeper.Run(sweeping) })
+	running.Go(func() { sweeper.Revive(sweeping) })
 	defer running.Wait()
 	defer stop()
 	for _, id := range []string{first.Run.WorkflowID(), lost.WorkflowID(), "other"} {
@@ -66,4 +85,6 @@ func TestTheSweeperMakesUpForWhatWasMissed(t *testing.T) {
 	closed, err := store.LoadRun(ctx, first.Run.ID)
 	require.NoError(t, err)
 	require.Equal(t, domain.RunCancelled, closed.State)
+	awaitWorkflow("sleep-overdue")
+	awaitWorkflow("deadline-" + string(behind))
 }

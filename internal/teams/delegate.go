@@ -63,6 +63,8 @@ func (s *Service) CheckTask(parent domain.Run, task Task) (string, error) {
 		return "", domain.Errorf(domain.TooLarge, "The task is %d bytes and the limit is %d. Put the material in a file and name the file.", len(task.Text), MaxTaskBytes)
 	case task.Background && parent.Options.Lineage != nil:
 		return "", domain.Errorf(domain.Invalid, "A delegated task cannot leave work in the background, since nobody would get the result. Delegate it and wait.")
+	case task.Background && parent.Options.After != "":
+		return "", domain.Errorf(domain.Invalid, "This turn follows work in the background, and cannot leave more there. Delegate it and wait.")
 	}
 	agent, err := agents.Load(s.Home, task.Agent)
 	return agent.ID, err
@@ -130,14 +132,18 @@ func (s *Service) spawn(ctx context.Context, parent *db.RunTx, task Task) (domai
 	if err := child.AddMarks(ctx, marks...); err != nil {
 		return domain.Run{}, err
 	}
-	message := domain.TextMessage(domain.RoleUser, s.Scrubber.String(task.Text)+fmt.Sprintf(briefing, above.Agent()))
-	_, err = child.Append(ctx, db.NewStep{
-		Type: domain.StepReceived, Audience: domain.Everyone, Labels: labels, Data: domain.Received{Message: message, Labels: labels},
-	})
-	if id := child.Run().ID; err == nil && task.Background {
-		err = parent.StartWorkflow(ctx, db.Start{WorkflowID: "deadline-" + string(id), Workflow: domain.WorkflowAlarm, Input: domain.AlarmInput{Run: id}})
+	err = receive(ctx, child, s.Scrubber.String(task.Text)+fmt.Sprintf(briefing, above.Agent()), labels)
+	if err == nil && task.Background {
+		err = parent.StartWorkflow(ctx, db.DeadlineAlarm(child.Run().ID))
 	}
 	return child.Run(), err
+}
+
+// receive gives a new turn its message.
+func receive(ctx context.Context, run *db.RunTx, text string, labels []domain.Label) error {
+	received := domain.Received{Message: domain.TextMessage(domain.RoleUser, text), Labels: labels}
+	_, err := run.Append(ctx, db.NewStep{Type: domain.StepReceived, Audience: domain.Everyone, Labels: labels, Data: received})
+	return err
 }
 
 func createChild(ctx context.Context, parent *db.RunTx, task Task, options domain.RunOptions) (*db.RunTx, error) {
@@ -182,7 +188,7 @@ func optionsBelow(ctx context.Context, parent *db.RunTx, agent agents.Agent, tas
 	options := domain.RunOptions{
 		Agent: agent.ID, Tools: agent.Narrow(above.Options.Tools), NoPrivateMemory: above.Options.NoPrivateMemory,
 		ApprovalTarget: above.PersonAt(), ApprovalWait: above.Options.ApprovalWait,
-		FirstSource: source, SourceTitle: fmt.Sprintf("the agent %q", agent.ID),
+		After: above.Options.After, FirstSource: source, SourceTitle: fmt.Sprintf("the agent %q", agent.ID),
 		Lineage: &domain.Lineage{
 			Parent: above.ID, Root: above.Root(), Conversation: conversation, Above: above.Agents(),
 			Background: task.Background, Space: task.space, Task: task.name,
@@ -202,8 +208,10 @@ func optionsBelow(ctx context.Context, parent *db.RunTx, agent agents.Agent, tas
 	return options, err
 }
 
-// provenance returns what must travel with data from the runs' conversations: their labels, and the rules that
-// it has brought into force. Leave that was given there, and rules that were switched off, stay behind.
+var travellingMarks = []domain.MarkKind{domain.MarkActivated, domain.MarkSuspected, domain.MarkHostDenied}
+
+// provenance returns what must travel with data from the runs' conversations: their labels, the rules that it
+// has brought into force, and the hosts that were refused. Leave that was given there, and rules that were switched off, stay behind.
 func provenance(ctx context.Context, reader db.Reader, runs ...domain.Run) (labels []domain.Label, marks []domain.Mark, err error) {
 	for _, run := range runs {
 		held, err := reader.Labels(ctx, run.ConversationID)
@@ -220,7 +228,7 @@ func provenance(ctx context.Context, reader db.Reader, runs ...domain.Run) (labe
 			return nil, nil, err
 		}
 		for mark := range all {
-			if (mark.Kind == domain.MarkActivated || mark.Kind == domain.MarkSuspected) && !slices.Contains(marks, mark) {
+			if slices.Contains(travellingMarks, mark.Kind) && !slices.Contains(marks, mark) {
 				marks = append(marks, mark)
 			}
 		}
@@ -273,32 +281,6 @@ func Outcome(child domain.Run) string {
 	default:
 		return fmt.Sprintf("The agent %q was stopped by the user before it finished. Do not delegate the task again.", child.Agent())
 	}
-}
-
-// report posts a background child's result where its parent was asked, with its labels, in the commit that ends it.
-func report(ctx context.Context, parent *db.RunTx, child domain.Run) error {
-	if child.State == domain.RunCancelled {
-		return nil
-	}
-	above := parent.Run()
-	labels, marks, err := provenance(ctx, parent.Reader, child)
-	if err != nil {
-		return err
-	}
-	notice, err := parent.CreateRun(ctx, ownerOf(above), db.NewRun{
-		Conversation: above.Conversation, Kind: domain.KindNotice, Origin: domain.OriginBackground, Source: child.Source, Key: "report:" + child.Key,
-		Options: domain.RunOptions{Deliver: above.Options.Deliver, SourceTitle: child.Options.SourceTitle},
-	})
-	if err != nil {
-		return err
-	}
-	if err := notice.AddLabels(ctx, labels); err != nil {
-		return err
-	}
-	if err := notice.AddMarks(ctx, marks...); err != nil {
-		return err
-	}
-	return notice.Answer(ctx, fmt.Sprintf("The background task of the agent %q has ended (run %s).\n\n%s", child.Agent(), child.ID, Outcome(child)))
 }
 
 // Below lists the runs that one of who's has delegated, and those below them, oldest first.

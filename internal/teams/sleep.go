@@ -38,11 +38,7 @@ func (s *Service) Sleep(ctx context.Context, call domain.CallRef, until time.Tim
 		if len(children) > 0 && slices.ContainsFunc(effects, func(effect domain.Effect) bool { return effect.ID != call.EffectID() }) {
 			return domain.Errorf(domain.Conflict, "Not asleep: a long sleep ends the turn, and tasks that you delegated have yet to report. Call sleep again after their results.")
 		}
-		id := shortID(call.EffectID())
-		if added, err := run.AddSleep(ctx, id, until); err != nil || !added {
-			return err
-		}
-		return run.StartWorkflow(ctx, db.Start{WorkflowID: "sleep-" + id, Workflow: domain.WorkflowAlarm, Input: domain.AlarmInput{Run: call.Run, Call: &call}})
+		return run.AddSleep(ctx, shortID(call.EffectID()), call, until)
 	})
 }
 
@@ -102,7 +98,7 @@ func (s *Service) carryOn(ctx context.Context, slept domain.Run, ref domain.Call
 		return err
 	}
 	sub := intake.Submission{
-		Conversation: slept.Conversation, Origin: slept.Origin, Key: "sleep-" + sleep.ID, Labels: labels, Options: slept.Options,
+		Conversation: slept.Conversation, Origin: slept.Origin, Key: "sleep-" + sleep.ID, Labels: labels,
 		Message: fmt.Sprintf("[From Holdfast, not the user: your sleep is over, so carry on. Your note was: %q]", asked.Note),
 		Also: func(next *db.RunTx) error {
 			_, err := next.EndSleep(ctx, ownerOf(slept), sleep.ID)
@@ -112,12 +108,19 @@ func (s *Service) carryOn(ctx context.Context, slept domain.Run, ref domain.Call
 			return err
 		},
 	}
-	sub.Options.Agent, sub.Options.Sleeps, sub.Options.Skill = slept.Agent(), slept.Options.Sleeps+1, ""
-	if slept.Source != "" {
-		// Under the same Source, it would count as one of the job's own firings.
-		sub.Options.FirstSource, _ = slept.Began()
-		sub.Source = "after:" + sub.Options.FirstSource
-	}
+	sub.Source, sub.Options = carriedOn(slept)
 	_, err = s.Intake.Submit(ctx, ownerOf(slept), sub)
 	return err
+}
+
+// carriedOn gives a later turn the agent and the rights of the run whose work it continues.
+func carriedOn(run domain.Run) (source string, options domain.RunOptions) {
+	options = run.Options
+	options.Agent, options.Sleeps, options.Skill = run.Agent(), run.Options.Sleeps+1, ""
+	if run.Source == "" {
+		return "", options
+	}
+	// Under the same Source, it would count as one of the job's own firings.
+	options.FirstSource, _ = run.Began()
+	return "after:" + options.FirstSource, options
 }

@@ -179,6 +179,9 @@ func (s *Service) Read(ctx context.Context, reader domain.Run, id string) (domai
 	if err != nil {
 		return space, nil, err
 	}
+	if reader.Options.Lineage != nil && members[0].Root() != reader.Root() {
+		return domain.Space{}, nil, domain.Errorf(domain.Forbidden, "A delegated task may read only the spaces of the request that it works on.")
+	}
 	labels, err := s.takeOn(ctx, reader.ID, members...)
 	return space, labels, err
 }

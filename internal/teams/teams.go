@@ -27,7 +27,7 @@ type Service struct {
 }
 
 // parkedTools wait in the workflow, so no attempt is at hand to end their effects when the run stops.
-var parkedTools = []string{"delegate", domain.SpaceTool, "ask_user", "sleep"}
+var parkedTools = []string{domain.DelegateTool, domain.SpaceTool, "ask_user", "sleep"}
 
 // OnStep is a db.Trigger. It passes a run's end down and up its tree, and an approval up to its root.
 func (s *Service) OnStep(ctx context.Context, run *db.RunTx, step domain.Step) error {
@@ -47,7 +47,7 @@ func (s *Service) OnStep(ctx context.Context, run *db.RunTx, step domain.Step) e
 		}
 	}
 	if lineage == nil {
-		return nil
+		return followUp(ctx, run)
 	}
 	parent, err := run.LockRun(ctx, lineage.Parent)
 	if err != nil {

@@ -40,11 +40,11 @@ func Check(dir home.Dir) guard.CheckFunc {
 				object(RuleLimit, domain.Block, false, "The agent %q may not use this tool.", agent.ID)
 			case action.Skill != "" && !agent.HasSkill(strings.TrimPrefix(action.Path, "/skills/")):
 				object(RuleLimit, domain.Block, false, "The agent %q may not use this skill.", agent.ID)
-			case agent.Asks(action.Tool) && action.Tool != "ask_user" && action.Tool != "request_approval":
+			case slices.ContainsFunc(action.GuardedAs(), agent.Asks) && action.Tool != "ask_user" && action.Tool != "request_approval":
 				object(RuleApproval, domain.Ask, agent.Mode != agents.AlwaysAsk, "The agent %q is set to ask before this.", agent.ID)
 			}
 		}
-		if call.Run.Options.RetryOf != 0 && (action.Tool == "delegate" || action.Tool == domain.SpaceTool) {
+		if call.Run.Options.RetryOf != 0 && (action.Tool == domain.DelegateTool || action.Tool == domain.SpaceTool) {
 			object(RuleRetry, domain.Ask, false, "This message is being answered again, and another agent would not know what was done the first time.")
 		}
 		return findings, nil

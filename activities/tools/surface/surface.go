@@ -38,8 +38,10 @@ func (Tool) Spec() domain.ToolSpec {
 	return domain.ToolSpec{Name: "show_ui", Description: description, Schema: json.RawMessage(schema)}
 }
 
-// OfferedTo implements tools.Conditional. No other client would show anything.
-func (Tool) OfferedTo(run domain.Run) bool { return run.Origin == domain.OriginConsole }
+// OfferedTo implements tools.Conditional. No other client would show anything, and nobody watches a delegated run's chat.
+func (Tool) OfferedTo(run domain.Run) bool {
+	return run.Origin == domain.OriginConsole && run.Options.Lineage == nil
+}
 
 // Retry implements tools.Tool. A patch is recorded under its call.
 func (Tool) Retry() tools.Retry { return tools.Keyed }

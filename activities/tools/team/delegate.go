@@ -24,7 +24,7 @@ func taskOf(arguments json.RawMessage) (teams.Task, error) {
 type delegator struct{ keyed }
 
 func (delegator) Spec() domain.ToolSpec {
-	return tools.SpecFor[delegateInput]("delegate", "Hand a task to another agent and get its reply. Several calls in one reply run at once.")
+	return tools.SpecFor[delegateInput](domain.DelegateTool, "Hand a task to another agent and get its reply. Several calls in one reply run at once.")
 }
 
 // OfferedTo keeps the tool at the deepest level, where a call gets a plain refusal that names the limit.
@@ -51,6 +51,9 @@ func (d delegator) Run(ctx context.Context, call tools.Call) (tools.Result, erro
 	result.Data = map[string]any{"run_id": child.ID}
 	if task.Background {
 		result.Text = fmt.Sprintf("The agent %q is at work in the background (run %s). Its result will be posted to this chat, so do not wait for it.", child.Agent(), child.ID)
+		if teams.FollowsUp(call.Run) {
+			result.Text += " You get another turn once all your background tasks have ended."
+		}
 	} else {
 		result.Text, result.IsError = teams.Outcome(child), child.State != domain.RunCompleted
 	}

@@ -63,7 +63,7 @@ func summarise(space domain.Space, reader domain.Run) string {
 			lines = append(lines, fmt.Sprintf("\nNote %q by %s: %s", entry.Name, entry.Author, entry.Content))
 		case entry.Kind == domain.EntryArtifact:
 			lines = append(lines, fmt.Sprintf("\nArtifact %q by %s, %d bytes.", entry.Name, entry.Author, len(entry.Content)))
-		case entry.Name == "" || !isMember(reader) || entry.Name == reader.Agent() || entry.Name == reader.Options.Lineage.Task:
+		case entry.Name == "" || !isMember(reader) || reader.Options.Lineage.Space != space.ID || entry.Name == reader.Agent() || entry.Name == reader.Options.Lineage.Task:
 			lines = append(lines, fmt.Sprintf("\nMessage from %s: %s", entry.Author, entry.Content))
 		}
 	}
@@ -90,10 +90,8 @@ func (spaceReader) input(run domain.Run, arguments json.RawMessage) (readSpaceIn
 	in, err := tools.Arguments[readSpaceInput](arguments)
 	switch {
 	case err != nil:
-	case isMember(run) && (in.Space == "" || in.Space == run.Options.Lineage.Space):
+	case isMember(run) && in.Space == "":
 		in.Space = run.Options.Lineage.Space
-	case isMember(run):
-		err = domain.Errorf(domain.Forbidden, "A task may read only its own space.")
 	case in.Space == "":
 		err = domain.Errorf(domain.Invalid, "Give the space's id.")
 	}

@@ -16,9 +16,6 @@ import (
 // longestNap is the longest sleep that keeps its turn open.
 const longestNap = 5 * time.Second
 
-// reachesLater is false where the caller holds a request open for the one reply, and sees nothing else.
-func reachesLater(run domain.Run) bool { return run.Origin != domain.OriginOpenAI }
-
 type askInput struct {
 	Question string `json:"question"`
 }
@@ -29,7 +26,7 @@ func (asker) Spec() domain.ToolSpec {
 	return tools.SpecFor[askInput]("ask_user", "Ask the user something that you need in the middle of a task, and wait for the answer, for days if need be. Not for approvals.")
 }
 
-func (asker) OfferedTo(run domain.Run) bool { return run.PersonAt() != nil && reachesLater(run) }
+func (asker) OfferedTo(run domain.Run) bool { return run.PersonAt() != nil && teams.ReachesLater(run) }
 
 func (asker) Describe(_ context.Context, _ domain.Run, arguments json.RawMessage) (domain.Action, error) {
 	in, err := tools.Arguments[askInput](arguments)
@@ -63,8 +60,9 @@ func (sleeper) Spec() domain.ToolSpec {
 }
 
 // OfferedTo leaves out a delegated run, whose parent waits for its reply, and a direct call, which has no model to carry on.
+// A turn that follows background tasks ends its line, or one message could lead to turns that double.
 func (sleeper) OfferedTo(run domain.Run) bool {
-	return run.Options.Lineage == nil && !run.Options.Direct && reachesLater(run)
+	return run.Options.Lineage == nil && !run.Options.Direct && run.Options.After == "" && teams.ReachesLater(run)
 }
 
 // wakeTime counts a delay from since, and a day from when the message was sent, so that a late approval cannot move it.
