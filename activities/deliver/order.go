@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"holdfast/db"
-	"holdfast/internal/channels"
 	"holdfast/internal/delivery"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -50,7 +50,7 @@ func (c *Courier) awaitTurn(ctx context.Context, owed domain.Delivery, attempt d
 			c.hurry(ctx, first, attempt.Backoff)
 			return errBehind
 		}
-		if err := channels.Sleep(ctx, lookEvery); err != nil {
+		if err := sleep.For(ctx, lookEvery); err != nil {
 			return err
 		}
 	}

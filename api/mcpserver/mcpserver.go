@@ -15,6 +15,7 @@ import (
 
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -126,9 +127,7 @@ func await(ctx context.Context, gateway *client.Client, run client.Run, seconds 
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(max(seconds, 0), int(maxWait.Seconds())))*time.Second)
 	defer cancel()
 	for pause := 50 * time.Millisecond; run.EndedAt == nil && (!untilItAsks || run.State != domain.RunAwaitingApproval); pause = min(2*pause, time.Second) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if sleep.For(ctx, pause) != nil {
 			return run
 		}
 		if now, err := gateway.Run(ctx, run.ID); err == nil {

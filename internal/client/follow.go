@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -54,7 +55,7 @@ func (c *Client) Follow(ctx context.Context, id domain.RunID, handle func(Event)
 				return err
 			}
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -71,18 +72,9 @@ func Persist[T any](ctx context.Context, waiting func(error), try func() (T, err
 		if pause == firstPause {
 			waiting(err)
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return answer, err
 		}
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"holdfast/db"
 	"holdfast/internal/bus"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -107,9 +108,7 @@ func (r *Relay) listen(ctx context.Context, first chan<- error) {
 		if r.listening.Swap(false) && ctx.Err() == nil {
 			r.Logger.Warn("no longer hears the other processes; connecting again", "error", err)
 		}
-		select {
-		case <-time.After(listenAgainIn):
-		case <-ctx.Done():
+		if sleep.For(ctx, listenAgainIn) != nil {
 			return
 		}
 	}

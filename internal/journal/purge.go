@@ -9,6 +9,7 @@ import (
 
 	"holdfast/db"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -64,10 +65,8 @@ func (j *Journal) eraseOnceIdle(ctx context.Context, who domain.Principal, reque
 		if err != nil || total.Busy == 0 || time.Now().After(giveUp) {
 			return total, err
 		}
-		select {
-		case <-ctx.Done():
-			return total, ctx.Err()
-		case <-time.After(windDownPoll):
+		if err := sleep.For(ctx, windDownPoll); err != nil {
+			return total, err
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -53,7 +55,7 @@ func evict(ctx context.Context, folder *os.File, socketDir string) error {
 				return fmt.Errorf("lock %s: %w", folder.Name(), err)
 			}
 		}
-		if err := pause(ctx, 4*pollInterval); err != nil {
+		if err := sleep.For(ctx, 4*pollInterval); err != nil {
 			return fmt.Errorf("wait for an earlier PostgreSQL to leave %s: %w; end its processes and start again", folder.Name(), err)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -149,7 +151,7 @@ func (s *Server) supervise(ctx context.Context, running *postmaster) error {
 
 // relaunch tries until a server runs or ctx ends, and returns the next back-off.
 func (s *Server) relaunch(ctx context.Context, backOff time.Duration) (*postmaster, time.Duration) {
-	for pause(ctx, backOff) == nil {
+	for sleep.For(ctx, backOff) == nil {
 		backOff = min(2*backOff, longestBackOff)
 		running, err := s.launch(ctx)
 		if err == nil {

@@ -16,6 +16,7 @@ import (
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/redact"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -91,7 +92,7 @@ func (t *Tunnel) Run(ctx context.Context) {
 		problem := t.options.Scrubber.String(err.Error())
 		t.set(State{Problem: problem})
 		t.options.Logger.Warn("the tunnel is down", "problem", problem, "next_try_in", pause)
-		if !sleep(ctx, pause) {
+		if sleep.For(ctx, pause) != nil {
 			return
 		}
 	}
@@ -155,7 +156,7 @@ func (t *Tunnel) attempt(ctx context.Context) error {
 // webhook routes are exposed, so any answer but a server's error counts as health.
 func (t *Tunnel) probe(ctx context.Context) error {
 	client := &http.Client{Timeout: 10 * time.Second}
-	for failures := 0; failures < failedProbesAllowed && sleep(ctx, ticksBetweenProbes*t.options.Tick); {
+	for failures := 0; failures < failedProbesAllowed && sleep.For(ctx, ticksBetweenProbes*t.options.Tick) == nil; {
 		failures++
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.options.Settings.Custom.HealthURL, nil)
 		if err != nil {
@@ -168,13 +169,4 @@ func (t *Tunnel) probe(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("tunnel.custom.health_url failed %d times in a row, so the program is being started again", failedProbesAllowed)
-}
-
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"holdfast/activities/sandbox"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -122,11 +123,4 @@ func (c *Client) askAt(ctx context.Context, at Place, prog program) (answer, err
 }
 
 // Pause waits a moment before another attempt.
-func Pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(retryPause):
-		return nil
-	}
-}
+func Pause(ctx context.Context) error { return sleep.For(ctx, retryPause) }

@@ -29,6 +29,7 @@ import (
 	"holdfast/internal/home"
 	"holdfast/internal/intake"
 	"holdfast/internal/redact"
+	"holdfast/internal/sleep"
 )
 
 const patience = 30 * time.Second
@@ -97,7 +98,7 @@ func (r *Rig) noteTurns(commit db.Commit) {
 func persevere(ctx context.Context, courier *deliver.Courier, id string) {
 	for {
 		progress, err := courier.Deliver(ctx, domain.DeliveryAttempt{ID: id, Backoff: 20 * time.Millisecond})
-		if err == nil && progress.State != domain.DeliveryPending || channels.Sleep(ctx, max(progress.Wait, 20*time.Millisecond)) != nil {
+		if err == nil && progress.State != domain.DeliveryPending || sleep.For(ctx, max(progress.Wait, 20*time.Millisecond)) != nil {
 			return
 		}
 	}

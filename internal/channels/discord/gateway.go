@@ -19,6 +19,7 @@ import (
 	"holdfast/internal/channels"
 	"holdfast/internal/channels/bookmarks"
 	"holdfast/internal/channels/webapi"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -242,7 +243,7 @@ func (c *connection) beat(ctx context.Context) error {
 }
 
 func (c *connection) keepBeating(ctx context.Context, every time.Duration) error {
-	for wait := rand.N(every); channels.Sleep(ctx, wait) == nil; wait = every {
+	for wait := rand.N(every); sleep.For(ctx, wait) == nil; wait = every {
 		if c.unheard.Swap(true) {
 			return errors.New("the Discord gateway has stopped answering heartbeats")
 		}

@@ -12,6 +12,7 @@ import (
 
 	"holdfast/internal/channels"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -97,7 +98,7 @@ func (c *channel) keep(ctx context.Context) {
 		if err := c.Store.HoldChannel(ctx, c.kind.Name, standBy, c.reconnect); err != nil && ctx.Err() == nil {
 			c.Logger.Warn("a channel waits for the database", "channel", c.kind.Name, "error", err)
 			c.health.set(domain.Channel{State: domain.ChannelConnecting})
-			_ = channels.Sleep(ctx, time.Second)
+			_ = sleep.For(ctx, time.Second)
 		}
 	}
 }
@@ -130,7 +131,7 @@ func (c *channel) reconnect(ctx context.Context) {
 			c.Logger.Warn("a channel's connection failed", "channel", c.kind.Name, "error", status.Detail, "retry_in", wait)
 			c.report(status)
 		}
-		if channels.Sleep(ctx, wait) != nil {
+		if sleep.For(ctx, wait) != nil {
 			return
 		}
 	}

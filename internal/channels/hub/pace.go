@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"holdfast/internal/channels"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -90,7 +91,7 @@ func (l *lane) do(ctx context.Context, request func() error) error {
 		if deadline, bounded := waiting.Deadline(); bounded && l.quiet.After(deadline) {
 			return errPaced(pause)
 		}
-		if channels.Sleep(waiting, pause) != nil || l.own.Wait(waiting) != nil || l.all.Wait(waiting) != nil {
+		if sleep.For(waiting, pause) != nil || l.own.Wait(waiting) != nil || l.all.Wait(waiting) != nil {
 			return errPaced(time.Second)
 		}
 		err := request()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"holdfast/internal/channels"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -69,7 +70,7 @@ func (m *messages) Run(ctx context.Context, inbox channels.Inbox) error {
 		if at != before {
 			err = m.saveCursor(ctx, at)
 		} else {
-			err = channels.Sleep(ctx, m.poll)
+			err = sleep.For(ctx, m.poll)
 		}
 		if err != nil {
 			return err

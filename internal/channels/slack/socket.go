@@ -14,6 +14,7 @@ import (
 	"holdfast/internal/channels"
 	"holdfast/internal/channels/bookmarks"
 	"holdfast/internal/channels/webapi"
+	"holdfast/internal/sleep"
 )
 
 const maxQueued = 1024
@@ -92,7 +93,7 @@ func read(ctx context.Context, socket *websocket.Conn, queue chan<- envelope) er
 }
 
 func ping(ctx context.Context, socket *websocket.Conn, pingEvery time.Duration) error {
-	for channels.Sleep(ctx, pingEvery) == nil {
+	for sleep.For(ctx, pingEvery) == nil {
 		bounded, cancel := context.WithTimeout(ctx, pingEvery)
 		err := socket.Ping(bounded)
 		if cancel(); err != nil {

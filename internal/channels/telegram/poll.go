@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"holdfast/internal/channels"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -80,7 +81,7 @@ func (b *bot) Run(ctx context.Context, inbox channels.Inbox) error {
 			err = b.state.Set(ctx, cursorKey, saved)
 		}
 		if err == nil && (at.Next == before || pause == albumSettles) {
-			err = channels.Sleep(ctx, pause)
+			err = sleep.For(ctx, pause)
 		}
 		if err != nil {
 			return err

@@ -19,6 +19,7 @@ import (
 
 	"holdfast/internal/channels"
 	"holdfast/internal/config"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -190,7 +191,7 @@ func Patiently(ctx context.Context, request func() error) error {
 	for try := 1; ; try++ {
 		err := request()
 		refused, ok := errors.AsType[*channels.Error](err)
-		if !ok || refused.RetryAfter <= 0 || try == tries || channels.Sleep(ctx, refused.RetryAfter) != nil {
+		if !ok || refused.RetryAfter <= 0 || try == tries || sleep.For(ctx, refused.RetryAfter) != nil {
 			return err
 		}
 	}

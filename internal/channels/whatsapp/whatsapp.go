@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/channels/webapi"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -99,7 +100,7 @@ func (n *number) Run(ctx context.Context, inbox channels.Inbox) error {
 			return err
 		}
 		inbox.Alive()
-		if err := channels.Sleep(ctx, checkEvery); err != nil {
+		if err := sleep.For(ctx, checkEvery); err != nil {
 			return err
 		}
 	}

@@ -2,20 +2,8 @@ package channels
 
 import (
 	"bytes"
-	"context"
 	"mime/multipart"
-	"time"
 )
-
-// Sleep waits, or returns the context's error.
-func Sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
 
 // Form encodes fields and one file as multipart/form-data.
 func Form(fields map[string]string, fileField, fileName string, data []byte) (body []byte, contentType string) {
