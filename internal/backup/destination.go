@@ -24,7 +24,7 @@ func (o CreateOptions) checkDestination() error {
 		return nil
 	}
 	for _, reachable := range o.toolsReach() {
-		if within(folder, reachable) {
+		if folders.Contains(reachable, folder) {
 			return fmt.Errorf("the agent can read %s, and a backup holds your keys; name another folder, or use --encrypt", reachable)
 		}
 	}
@@ -42,18 +42,4 @@ func (o CreateOptions) toolsReach() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// within compares the folders themselves, since links and letter case give one many names.
-func within(folder, outer string) bool {
-	wanted, err := os.Stat(outer)
-	for ; err == nil; folder = filepath.Dir(folder) {
-		if info, err := os.Stat(folder); err == nil && os.SameFile(info, wanted) {
-			return true
-		}
-		if folder == filepath.Dir(folder) {
-			break
-		}
-	}
-	return false
 }

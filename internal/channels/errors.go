@@ -3,7 +3,6 @@ package channels
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 )
 
@@ -32,12 +31,4 @@ func Refused(format string, args ...any) error {
 func IsPermanent(err error) bool {
 	refused, ok := errors.AsType[*Error](err)
 	return ok && refused.Permanent
-}
-
-// WithoutURL strips the address that net/http puts in its errors, since it may hold a token.
-func WithoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
 }

@@ -10,13 +10,14 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"holdfast/internal/redact"
 )
 
 const (
@@ -71,7 +72,7 @@ func (d *download) into(ctx context.Context, folder string) error {
 	}
 	for _, file := range missing {
 		if err := d.fetch(ctx, file, folder); err != nil {
-			return fmt.Errorf("download %s of the embedding model: %w; try again, set HF_ENDPOINT to a mirror, or name a folder in memory.search.local_model", file.name, withoutURL(err))
+			return fmt.Errorf("download %s of the embedding model: %w; try again, set HF_ENDPOINT to a mirror, or name a folder in memory.search.local_model", file.name, redact.WithoutURL(err))
 		}
 	}
 	d.verified = true
@@ -143,12 +144,4 @@ func (m meter) Write(arrived []byte) (int, error) {
 		m.logger.Info("downloading the embedding model", "percent", 100*done/total, "bytes", total)
 	}
 	return len(arrived), nil
-}
-
-// withoutURL drops the address from an HTTP error, since it may hold a secret.
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
 }

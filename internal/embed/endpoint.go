@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"holdfast/internal/redact"
 )
 
 const (
@@ -37,7 +39,7 @@ func (Endpoint) Progress() (done, total int64) { return 0, 0 }
 func (e Endpoint) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 	vectors, err := e.ask(ctx, texts)
 	if err != nil {
-		return nil, fmt.Errorf("ask the embeddings endpoint: %w; check base_url, model and api_key under memory.search", withoutURL(err))
+		return nil, fmt.Errorf("ask the embeddings endpoint: %w; check base_url, model and api_key under memory.search", redact.WithoutURL(err))
 	}
 	return vectors, nil
 }

@@ -130,17 +130,17 @@ func (f *Folder) resolve(dir home.Dir) error {
 		return domain.Errorf(domain.Invalid, "%s is not a folder. Name the folder that holds it.", f.Path)
 	case target == string(filepath.Separator):
 		return domain.Errorf(domain.Invalid, "%s is the root of the file system. Choose a folder below it.", f.Path)
-	case within(ownHome, target) || leadsThrough(f.Path, ownHome):
+	case Contains(ownHome, target) || leadsThrough(f.Path, ownHome):
 		return domain.Errorf(domain.Invalid, "%s lies in the Holdfast home, which holds keys and rules. Choose a folder outside %s.", f.Path, dir)
-	case within(target, ownHome) || leadsThrough(string(dir), target):
+	case Contains(target, ownHome) || leadsThrough(string(dir), target):
 		return domain.Errorf(domain.Invalid, "%s contains the Holdfast home, which holds keys and rules. Choose a folder beside %s.", f.Path, dir)
 	}
 	f.Path = target
 	return nil
 }
 
-// within compares files, not names, since some file systems ignore letter case.
-func within(folder, path string) bool {
+// Contains tells whether path is folder or lies below it. It compares files, since links and letter case give one many names.
+func Contains(folder, path string) bool {
 	outer, err := os.Stat(folder)
 	for ; err == nil; path = filepath.Dir(path) {
 		if info, err := os.Stat(path); err == nil && os.SameFile(outer, info) {
@@ -156,7 +156,7 @@ func within(folder, path string) bool {
 // leadsThrough tells whether any step on the way to path lies in folder.
 func leadsThrough(path, folder string) bool {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if step, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && within(folder, step) {
+		if step, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && Contains(folder, step) {
 			return true
 		}
 	}

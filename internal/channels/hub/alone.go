@@ -52,7 +52,7 @@ func TryAlone(ctx context.Context, kind channels.Kind, settings *config.Config, 
 	case absent.asked.Load():
 		return "", ErrNeedsGateway
 	}
-	return "", errors.New(scrubber.String(channels.WithoutURL(err).Error()))
+	return "", errors.New(scrubber.String(redact.WithoutURL(err).Error()))
 }
 
 // Complete returns an error that names the key which a channel's section still lacks. It calls nobody.

@@ -11,6 +11,7 @@ import (
 	"holdfast/internal/channels"
 	"holdfast/internal/channels/markup"
 	"holdfast/internal/domain"
+	"holdfast/internal/redact"
 )
 
 // outcomeRoom is what a prompt leaves free for the line that says how it ended.
@@ -105,7 +106,7 @@ func (c *channel) answer(ctx context.Context, press channels.Press, text string)
 	ctx, cancel := context.WithTimeout(ctx, saveWithin)
 	defer cancel()
 	if err := press.Answer(ctx, text); err != nil {
-		c.Logger.Debug("could not answer a press", "channel", c.kind.Name, "error", channels.WithoutURL(err))
+		c.Logger.Debug("could not answer a press", "channel", c.kind.Name, "error", redact.WithoutURL(err))
 	}
 }
 

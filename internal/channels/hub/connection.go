@@ -12,6 +12,7 @@ import (
 
 	"holdfast/internal/channels"
 	"holdfast/internal/domain"
+	"holdfast/internal/redact"
 	"holdfast/internal/sleep"
 )
 
@@ -158,7 +159,7 @@ func (c *channel) connect(ctx context.Context) error {
 			if errors.Is(context.Cause(ctx), errSilent) {
 				return errSilent
 			}
-			return channels.WithoutURL(err)
+			return redact.WithoutURL(err)
 		case <-ticks:
 			if c.health.silentFor(c.traits.Silence) {
 				cancel(errSilent)

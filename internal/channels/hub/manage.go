@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"holdfast/internal/channels"
 	"holdfast/internal/config"
 	"holdfast/internal/configedit"
 	"holdfast/internal/domain"
@@ -82,7 +81,7 @@ func (c *channel) examine(ctx context.Context, checkup *domain.ChannelCheckup) {
 	defer cancel()
 	var err error
 	if checkup.Account, err = c.adapter.Check(bounded); err != nil {
-		find("%v", channels.WithoutURL(err))
+		find("%v", redact.WithoutURL(err))
 	} else if checkup.State == domain.ChannelDegraded {
 		find("The credentials work, but receiving does not: %s", checkup.Detail)
 	}

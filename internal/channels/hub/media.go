@@ -15,6 +15,7 @@ import (
 	"holdfast/internal/channels"
 	"holdfast/internal/domain"
 	"holdfast/internal/intake"
+	"holdfast/internal/redact"
 	"holdfast/internal/sleep"
 )
 
@@ -101,7 +102,7 @@ func (c *channel) fetch(ctx context.Context, file channels.File, limit int64) (d
 		case err == nil:
 			return data, nil
 		case channels.IsPermanent(err) || try == fetchTries || sleep.For(bounded, firstBackoff) != nil:
-			c.Logger.Warn("could not fetch a file", "channel", c.kind.Name, "error", channels.WithoutURL(err))
+			c.Logger.Warn("could not fetch a file", "channel", c.kind.Name, "error", redact.WithoutURL(err))
 			return nil, domain.Errorf(domain.Invalid, "Sorry, I couldn't fetch %s from %s. Please send it again.", inCode(safeName(file.Name)), c.kind.Title)
 		}
 	}

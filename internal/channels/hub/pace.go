@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"holdfast/internal/channels"
+	"holdfast/internal/redact"
 	"holdfast/internal/sleep"
 )
 
@@ -97,7 +98,7 @@ func (l *lane) do(ctx context.Context, request func() error) error {
 		err := request()
 		refused, ok := errors.AsType[*channels.Error](err)
 		if !ok || refused.RetryAfter <= 0 {
-			return channels.WithoutURL(err)
+			return redact.WithoutURL(err)
 		}
 		if l.quiet = time.Now().Add(refused.RetryAfter); try == tries {
 			return err

@@ -13,6 +13,7 @@ import (
 	"holdfast/internal/channels"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
+	"holdfast/internal/redact"
 )
 
 const maxTranscriptBytes = 256 << 10
@@ -22,7 +23,7 @@ func (c *channel) transcribe(ctx context.Context, speech domain.Attachment) (str
 	defer cancel()
 	words, err := requestTranscript(ctx, c.Config().Channels.Transcription, speech)
 	if err != nil {
-		c.Logger.Warn("could not transcribe a voice note; check channels.transcription", "error", channels.WithoutURL(err))
+		c.Logger.Warn("could not transcribe a voice note; check channels.transcription", "error", redact.WithoutURL(err))
 		return "", domain.Errorf(domain.Invalid, "Sorry, I couldn't have that voice note transcribed. Please send it again, or type it.")
 	}
 	if words = strings.TrimSpace(domain.CleanText(words)); words == "" {

@@ -15,6 +15,7 @@ import (
 
 	"holdfast/internal/channels"
 	"holdfast/internal/domain"
+	"holdfast/internal/redact"
 )
 
 const (
@@ -94,7 +95,7 @@ func (s *session) request(ctx context.Context, method, path, contentType string,
 	defer cancel()
 	request, err := http.NewRequestWithContext(bounded, method, s.homeserver+path, bytes.NewReader(body))
 	if err != nil {
-		return nil, nil, channels.WithoutURL(err)
+		return nil, nil, redact.WithoutURL(err)
 	}
 	request.Header.Set("Content-Type", contentType)
 	if s.bearer != "" {
@@ -104,7 +105,7 @@ func (s *session) request(ctx context.Context, method, path, contentType string,
 	if err != nil {
 		// HTTP/2 would otherwise try the same dead connection again.
 		s.client.CloseIdleConnections()
-		return nil, nil, fmt.Errorf("reach channels.matrix.homeserver: %w", channels.WithoutURL(err))
+		return nil, nil, fmt.Errorf("reach channels.matrix.homeserver: %w", redact.WithoutURL(err))
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {

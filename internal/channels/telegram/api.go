@@ -14,6 +14,7 @@ import (
 
 	"holdfast/internal/channels"
 	"holdfast/internal/domain"
+	"holdfast/internal/redact"
 )
 
 const maxAnswerBytes = 16 << 20
@@ -110,7 +111,7 @@ func (b *bot) request(ctx context.Context, method, path string, body []byte, con
 	}
 	response, err := b.client.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("reach Telegram: %w", channels.WithoutURL(err))
+		return nil, fmt.Errorf("reach Telegram: %w", redact.WithoutURL(err))
 	}
 	return response, nil
 }

@@ -19,6 +19,7 @@ import (
 
 	"holdfast/internal/channels"
 	"holdfast/internal/config"
+	"holdfast/internal/redact"
 	"holdfast/internal/sleep"
 )
 
@@ -124,7 +125,7 @@ func (c *Client) Start(ctx context.Context, r Request) (*http.Response, error) {
 	}
 	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
 	if err != nil {
-		return nil, channels.WithoutURL(err)
+		return nil, redact.WithoutURL(err)
 	}
 	for name, value := range map[string]string{"Authorization": r.Authorization, "Content-Type": r.Type, "User-Agent": r.Agent} {
 		if value != "" {
@@ -134,7 +135,7 @@ func (c *Client) Start(ctx context.Context, r Request) (*http.Response, error) {
 	response, err := c.http.Do(request)
 	if err != nil {
 		c.http.CloseIdleConnections()
-		return nil, fmt.Errorf("reach %s: %w", c.title, channels.WithoutURL(err))
+		return nil, fmt.Errorf("reach %s: %w", c.title, redact.WithoutURL(err))
 	}
 	return response, nil
 }
@@ -174,7 +175,7 @@ func (c *Client) Dial(ctx context.Context, address string) (*websocket.Conn, err
 	defer cancel()
 	socket, _, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: c.http}) //nolint:bodyclose // The library closes it.
 	if err != nil {
-		return nil, fmt.Errorf("open a socket to %s: %w", c.title, channels.WithoutURL(err))
+		return nil, fmt.Errorf("open a socket to %s: %w", c.title, redact.WithoutURL(err))
 	}
 	socket.SetReadLimit(maxAnswerBytes)
 	return socket, nil
