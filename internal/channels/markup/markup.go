@@ -3,7 +3,6 @@
 package markup
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -76,11 +75,6 @@ func Runes(text string) int { return utf8.RuneCountInString(text) }
 
 // Bytes counts bytes of UTF-8.
 func Bytes(text string) int { return len(text) }
-
-var crowd = regexp.MustCompile(`(?i)@(everyone|here|channel|room|all)\b`)
-
-// Defuse puts a word joiner into @everyone and its like, which then reads the same and alerts nobody.
-func Defuse(text string) string { return crowd.ReplaceAllString(text, "@\u2060$1") }
 
 // Hug wraps each line's text in a delimiter such as *, which counts only next to a visible character.
 func Hug(delimiter, inner string) string {

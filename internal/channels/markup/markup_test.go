@@ -43,9 +43,10 @@ func TestAFenceIsClosedAndReopenedAtEachCut(t *testing.T) {
 	}
 }
 
-func TestAMentionCannotBeAssembled(t *testing.T) {
+func TestEscapeSeesAMentionWholeHoweverItIsSpelt(t *testing.T) {
 	t.Parallel()
-	style := markup.Style{Escape: func(text string, _ markup.Kind) string { return markup.Defuse(text) }, Wrap: markup.Text.Wrap}
+	defuse := func(text string, _ markup.Kind) string { return strings.ReplaceAll(text, "@everyone", "everyone") }
+	style := markup.Style{Escape: defuse, Wrap: markup.Text.Wrap}
 	for _, markdown := range []string{"@everyone", "&#64;everyone", `\@everyone`, "@every&#111;ne"} {
 		require.NotContains(t, markup.Format{Style: style}.Split(markdown)[0].Text, "@everyone", markdown)
 	}
