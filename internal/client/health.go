@@ -21,3 +21,8 @@ func (c *Client) Ready(ctx context.Context) bool {
 	response, err := c.http.Do(request)
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }
+
+// Status describes the gateway.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return Call[Status](ctx, c, Request{Path: "/status"})
+}

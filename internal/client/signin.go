@@ -106,3 +106,8 @@ func (c *Client) RenameDevice(ctx context.Context, id, name string) (domain.Devi
 func (c *Client) RemoveDevice(ctx context.Context, id string) (domain.Device, error) {
 	return Call[domain.Device](ctx, c, Request{Method: http.MethodDelete, Path: "/devices/" + url.PathEscape(id)})
 }
+
+// SignInLink returns a link that signs a browser in and opens the local path next, or the Temporal UI.
+func (c *Client) SignInLink(ctx context.Context, next string) (SignInLink, error) {
+	return Call[SignInLink](ctx, c, Request{Method: http.MethodPost, Path: "/sign-in-links", Body: NewSignInLink{Next: next}})
+}

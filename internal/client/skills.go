@@ -1,6 +1,8 @@
 package client
 
 import (
+	"context"
+
 	"holdfast/internal/config"
 	"holdfast/internal/home"
 	"holdfast/internal/skills"
@@ -21,4 +23,9 @@ func SkillsOf(registry *skills.Registry, settings *config.Config, dir home.Dir) 
 		})
 	}
 	return listed
+}
+
+// Skills lists skills by name, loadable or not.
+func (c *Client) Skills(ctx context.Context, paging Paging) (List[Skill], error) {
+	return Call[List[Skill]](ctx, c, Request{Path: "/skills", Query: paging.query(map[string]string{})})
 }
