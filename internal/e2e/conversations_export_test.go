@@ -27,12 +27,7 @@ func TestConversationsAreExportedAndDeletedAndNotesConsolidated(t *testing.T) {
 		},
 	})
 	ctx := t.Context()
-	cli := func(args ...string) string {
-		t.Helper()
-		stdout, stderr, err := gw.CLI(args...)
-		require.NoError(t, err, stderr)
-		return stdout
-	}
+	cli := cliOf(t, gw)
 	fails := func(args ...string) string {
 		t.Helper()
 		stdout, stderr, err := gw.CLI(args...)

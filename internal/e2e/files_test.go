@@ -10,15 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/internal/gatewaytest"
-	"holdfast/internal/scripted"
 )
-
-// callAsTyped has the model make the call that the message spells out: a tool's name, then its JSON arguments.
-func callAsTyped(request scripted.Request) scripted.Reply {
-	typed, _, _ := strings.Cut(request.LastUser(), "\n")
-	tool, arguments, _ := strings.Cut(typed, " ")
-	return callThenQuote(scripted.Call(tool, arguments))(request)
-}
 
 func TestFileToolsStayInsideTheirFolders(t *testing.T) {
 	t.Parallel()

@@ -16,16 +16,7 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/gatewaytest"
 	"holdfast/internal/prereq"
-	"holdfast/internal/scripted"
 )
-
-// obedient reads each message as "<tool> <arguments>", makes that call and quotes its result.
-func obedient(request scripted.Request) scripted.Reply {
-	tool, arguments, _ := strings.Cut(request.LastUser(), " ")
-	var parsed args
-	_ = json.NewDecoder(strings.NewReader(arguments)).Decode(&parsed)
-	return callThenQuote(scripted.Call(tool, parsed))(request)
-}
 
 func order(tool string, arguments args) string {
 	encoded, _ := json.Marshal(arguments)
@@ -46,7 +37,7 @@ func TestOwnFoldersWithoutDocker(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(notes, "idea.md"), []byte("an idea\n"), 0o600))
 	require.NoError(t, os.Symlink(filepath.Join(notes, "idea.md"), filepath.Join(code, "link")))
 	gw := gatewaytest.New(t, gatewaytest.Options{
-		Model: obedient, Files: gatewaytest.NoRules(), Env: []string{"DOCKER_HOST=unix://" + filepath.Join(t.TempDir(), "none")},
+		Model: callAsTold, Files: gatewaytest.NoRules(), Env: []string{"DOCKER_HOST=unix://" + filepath.Join(t.TempDir(), "none")},
 		Config: "folders: [{path: " + notes + ", name: notes}]",
 	})
 	cli := func(words ...string) string {
@@ -111,7 +102,7 @@ func TestSkillsHaveTheirOwnImagesAndTiers(t *testing.T) {
 		files["skills/"+name+"/SKILL.md"] = "---\nname: " + name + "\ndescription: A test.\n---\n"
 	}
 	files["skills/built/Dockerfile"] = "FROM " + dockertest.Image(t) + "\nRUN echo " + rand.Text() + " >/built\n"
-	gw := gatewaytest.New(t, gatewaytest.Options{Docker: true, Model: obedient, Files: files, Config: "skills: {entries: {plain: {tier: rlimits}}}"})
+	gw := gatewaytest.New(t, gatewaytest.Options{Docker: true, Model: callAsTold, Files: files, Config: "skills: {entries: {plain: {tier: rlimits}}}"})
 
 	run := gw.Send("work", order("run_skill", args{"skill": "built", "command": "ls /built"}))
 	require.Equal(t, "/built\n", gw.Reply(run.ID))

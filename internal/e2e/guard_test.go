@@ -43,12 +43,7 @@ func rememberEach(request scripted.Request) scripted.Reply {
 func TestPlansGrantsAndRulesFromTheCommandLine(t *testing.T) {
 	t.Parallel()
 	g := gatewaytest.New(t, gatewaytest.Options{Model: rememberEach, Files: map[string]string{"rules.test.yaml": ruleCases}})
-	cli := func(args ...string) string {
-		t.Helper()
-		out, problems, err := g.CLI(args...)
-		require.NoError(t, err, problems)
-		return out
-	}
+	cli := cliOf(t, g)
 
 	planned := g.Send("plan", "plan a.md b.md c.md")
 	plan := g.WaitForApproval(planned.ID)

@@ -30,11 +30,7 @@ func TestANewcomerMovesInBeforeTheFirstStart(t *testing.T) {
 		}
 		return scripted.Call("write_file", map[string]string{"path": "cat.txt", "content": "Miso"})
 	}})
-	cli := func(args ...string) string {
-		stdout, stderr, err := gw.CLI(args...)
-		require.NoError(t, err, stderr)
-		return stdout
-	}
+	cli := cliOf(t, gw)
 	require.Regexp(t, `(?s)waiting +conversation +main.*holdfast serve`, cli("import", "openclaw", "--from", from))
 
 	gw.Start()

@@ -25,9 +25,7 @@ import (
 // cron runs `holdfast cron` and requires that it succeeds.
 func cron(t *testing.T, g *gatewaytest.Gateway, words ...string) string {
 	t.Helper()
-	out, problems, err := g.CLI(append([]string{"cron"}, words...)...)
-	require.NoError(t, err, problems)
-	return out
+	return cliOf(t, g, "cron")(words...)
 }
 
 func addJob(t *testing.T, g *gatewaytest.Gateway, words ...string) (job client.Job) {

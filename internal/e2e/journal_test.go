@@ -14,12 +14,7 @@ func TestPoliciesDecideCallsAndTheJournalProvesIt(t *testing.T) {
 	files := gatewaytest.NoRules()
 	files["policies/mine.cedar"] = "\n" + `forbid (principal, action, resource == Resource::"tool:wirte_file");`
 	gw := gatewaytest.Prepare(t, gatewaytest.Options{Files: files, Model: callAsTyped, Config: "journal: {checkpoint_every: 1h}"})
-	cli := func(args ...string) string {
-		t.Helper()
-		stdout, stderr, err := gw.CLI(args...)
-		require.NoError(t, err, stderr)
-		return stdout
-	}
+	cli := cliOf(t, gw)
 	fails := func(args ...string) string {
 		t.Helper()
 		stdout, stderr, err := gw.CLI(args...)

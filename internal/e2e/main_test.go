@@ -2,9 +2,13 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"holdfast/internal/gatewaytest"
 	"holdfast/internal/scripted"
@@ -40,5 +44,30 @@ func callThenQuote(calls scripted.Reply) script {
 			results = append(results, result.Text())
 		}
 		return scripted.Say(strings.Join(results, "\n"))
+	}
+}
+
+// callAsTold makes the call that the user's message spells out as "tool {arguments}".
+func callAsTold(request scripted.Request) scripted.Reply {
+	tool, encoded, _ := strings.Cut(request.LastUser(), " ")
+	var arguments args
+	_ = json.NewDecoder(strings.NewReader(encoded)).Decode(&arguments)
+	return callThenQuote(scripted.Call(tool, arguments))(request)
+}
+
+// callAsTyped has the model make the call that the message spells out: a tool's name, then its JSON arguments.
+func callAsTyped(request scripted.Request) scripted.Reply {
+	typed, _, _ := strings.Cut(request.LastUser(), "\n")
+	tool, arguments, _ := strings.Cut(typed, " ")
+	return callThenQuote(scripted.Call(tool, arguments))(request)
+}
+
+// cliOf returns a function that runs `holdfast`, with prefix before its words, requires that it succeeds and returns what it printed.
+func cliOf(t *testing.T, g *gatewaytest.Gateway, prefix ...string) func(words ...string) string {
+	return func(words ...string) string {
+		t.Helper()
+		stdout, stderr, err := g.CLI(slices.Concat(prefix, words)...)
+		require.NoError(t, err, stderr)
+		return stdout
 	}
 }

@@ -90,7 +90,7 @@ func TestMCPServersAndComposio(t *testing.T) {
 	t.Parallel()
 	s := mcpStory{t: t, notes: newNotesServer(t), composio: composiotest.New(t), folder: t.TempDir()}
 	s.Gateway = gatewaytest.New(t, gatewaytest.Options{
-		Model: obedient, Env: []string{"ITS_KEY=the-servers-own-key", "COMPOSIO_KEY=" + composiotest.Key},
+		Model: callAsTold, Env: []string{"ITS_KEY=the-servers-own-key", "COMPOSIO_KEY=" + composiotest.Key},
 		Config: fmt.Sprintf(`
 network: {allow_private: [127.0.0.1]}
 credentials: {vault: {key_store: file}}

@@ -33,11 +33,7 @@ func TestMemory(t *testing.T) {
 		Config: `guard: {sensitive_paths: [/workspace/payslip.txt]}` + "\n" +
 			`webhooks: {sources: [{name: any, auth: hmac-sha256, secret: "env:HOOK_SECRET", instructions: Triage it., tools: [memory_recall, memory_store, read_file]}]}`,
 	})
-	cli := func(args ...string) string {
-		stdout, stderr, err := g.CLI(append([]string{"memory"}, args...)...)
-		require.NoError(t, err, stderr)
-		return stdout
-	}
+	cli := cliOf(t, g, "memory")
 	best := func(query string) string {
 		hits, err := g.Client.SearchMemory(t.Context(), query, 1)
 		require.NoError(t, err)

@@ -17,16 +17,7 @@ import (
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
 	"holdfast/internal/gatewaytest"
-	"holdfast/internal/scripted"
 )
-
-// callAsTold makes the call that the user's message spells out as "tool {arguments}".
-func callAsTold(request scripted.Request) scripted.Reply {
-	tool, encoded, _ := strings.Cut(request.LastUser(), " ")
-	var arguments args
-	_ = json.NewDecoder(strings.NewReader(encoded)).Decode(&arguments)
-	return callThenQuote(scripted.Call(tool, arguments))(request)
-}
 
 func TestCommandsReachOnlyGrantedHosts(t *testing.T) {
 	t.Parallel()

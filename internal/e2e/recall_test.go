@@ -48,11 +48,7 @@ func TestRecall(t *testing.T) {
 			"guard: {sensitive_paths: [/memory/topics/health.md]}\n" +
 			`webhooks: {sources: [{name: any, auth: hmac-sha256, secret: "env:HOOK_SECRET", instructions: Triage it., tools: [memory_recall]}]}`,
 	})
-	cli := func(args ...string) string {
-		stdout, stderr, err := g.CLI(args...)
-		require.NoError(t, err, stderr)
-		return stdout
-	}
+	cli := cliOf(t, g)
 	sent := func(conversation, message string) string {
 		g.Ask(conversation, message)
 		return string(g.Chats(message)[0].Body)

@@ -19,7 +19,7 @@ func TestSignInByTokenCodeAndPasswordThenOverTLS(t *testing.T) {
 	t.Parallel()
 	const password = "a long enough phrase"
 	gw := gatewaytest.New(t, gatewaytest.Options{
-		Model: obedient, Config: "gateway: {auth: {mode: password}}",
+		Model: callAsTold, Config: "gateway: {auth: {mode: password}}",
 	})
 	ctx := t.Context()
 	command := func(into any, args ...string) {

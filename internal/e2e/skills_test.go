@@ -51,9 +51,7 @@ func inSkill(skill, command string) string {
 
 func skillsCLI(t *testing.T, g *gatewaytest.Gateway, args ...string) string {
 	t.Helper()
-	stdout, stderr, err := g.CLI(append([]string{"skills"}, args...)...)
-	require.NoError(t, err, stderr)
-	return stdout
+	return cliOf(t, g, "skills")(args...)
 }
 
 func TestASkillGetsCredentialsOnlyForTrustedContent(t *testing.T) {

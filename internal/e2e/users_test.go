@@ -32,7 +32,7 @@ func newHousehold(t *testing.T, settings string) household {
 	require.NoError(t, os.WriteFile(filepath.Join(recipes, "soup.md"), []byte("leeks\n"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(taxes, "return.md"), []byte("PRIVATE taxes\n"), 0o600))
 	return household{t: t, Gateway: gatewaytest.New(t, gatewaytest.Options{
-		Model: obedient, Env: []string{"BANK_KEY=bank-key-of-the-owner"},
+		Model: callAsTold, Env: []string{"BANK_KEY=bank-key-of-the-owner"},
 		Config: "sandbox: {tier: bubblewrap}\nprices: [{model: \"lab:*\", input: 1, output: 2}]\n" +
 			"folders: [{path: " + recipes + ", name: recipes}, {path: " + taxes + ", name: taxes}]\n" + settings,
 		Files: map[string]string{

@@ -98,12 +98,7 @@ webhooks:
 		require.NoError(t, err)
 		return run
 	}
-	cli := func(words ...string) string {
-		t.Helper()
-		out, problems, err := gw.CLI(append([]string{"webhooks"}, words...)...)
-		require.NoError(t, err, problems)
-		return out
-	}
+	cli := cliOf(t, gw, "webhooks")
 
 	// One id three times, twice at once and once after a crash; then its body under a new id.
 	const body = `{"action":"opened","issue":{"title":"Redelivered"}}`
