@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/sandboxtest"
 )
 
 // transcript is a terminal that several builds may write to.
@@ -30,10 +31,10 @@ func (t *transcript) Write(line []byte) (int, error) {
 
 // useDockerfile gives the box a skill whose image is built on the test image, and returns the image's name.
 func (f *fixture) useDockerfile(steps string) string {
-	f.box.Skill, f.box.Build = "report", f.t.TempDir()
-	dockerfile := "\ufeffFROM " + f.box.Image + "\r\nLABEL test=" + rand.Text() + "\n" + steps
-	require.NoError(f.t, os.WriteFile(filepath.Join(f.box.Build, "Dockerfile"), []byte(dockerfile), 0o600))
-	return f.imageName(f.box)
+	f.Box.Skill, f.Box.Build = "report", f.t.TempDir()
+	dockerfile := "\ufeffFROM " + f.Box.Image + "\r\nLABEL test=" + rand.Text() + "\n" + steps
+	require.NoError(f.t, os.WriteFile(filepath.Join(f.Box.Build, "Dockerfile"), []byte(dockerfile), 0o600))
+	return f.imageName(f.Box)
 }
 
 func (f *fixture) removeImageLater(name string) {
@@ -50,18 +51,18 @@ func TestSkillImageIsBuiltOnceForItsContent(t *testing.T) {
 	f.options.Terminal = terminal
 	f.useDockerfile("COPY requirements.txt /installed\n")
 	for round, version := range []string{"one", "two"} {
-		require.NoError(t, os.WriteFile(filepath.Join(f.box.Build, "requirements.txt"), []byte(version), 0o600))
-		f.removeImageLater(f.imageName(f.box))
+		require.NoError(t, os.WriteFile(filepath.Join(f.Box.Build, "requirements.txt"), []byte(version), 0o600))
+		f.removeImageLater(f.imageName(f.Box))
 		var opens errgroup.Group
 		for range 3 {
 			opens.Go(func() error {
-				_, err := f.Open(t.Context(), f.box)
+				_, err := f.Open(t.Context(), f.Box)
 				return err
 			})
 		}
 		require.NoError(t, opens.Wait())
-		f.reopen()
-		require.Equal(t, version, f.sh("cat /installed"))
+		f.Reopen()
+		require.Equal(t, version, f.Sh("cat /installed"))
 		require.Equal(t, round+1, strings.Count(terminal.text.String(), "Building the image of the skill report"))
 	}
 }
@@ -70,12 +71,12 @@ func TestBadSkillImagesAreNamed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.useDockerfile("RUN echo no such package; exit 3\n")
-	_, err := f.Open(t.Context(), f.box)
+	_, err := f.Open(t.Context(), f.Box)
 	requireUnavailable(t, err, "skills.entries.report.image")
 	require.ErrorContains(t, err, "no such package")
 
-	require.NoError(t, os.Truncate(filepath.Join(f.box.Build, "Dockerfile"), maxContextBytes+1))
-	_, err = f.Open(t.Context(), f.box)
+	require.NoError(t, os.Truncate(filepath.Join(f.Box.Build, "Dockerfile"), maxContextBytes+1))
+	_, err = f.Open(t.Context(), f.Box)
 	require.ErrorContains(t, err, "64 MiB")
 }
 
@@ -83,27 +84,27 @@ func TestBadSkillImagesAreNamed(t *testing.T) {
 func TestBaseImageIsBuiltOnFirstUse(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	plain := f.box.Image
+	plain := f.Box.Image
 	alpine := f.useDockerfile(`RUN printf '#!/bin/sh\necho "$@" >/packages\n' >/bin/apk && chmod +x /bin/apk`)
 	f.removeImageLater(alpine)
-	f.reopen()
-	f.box.Skill, f.box.Build, f.box.Image = "", "", ""
+	f.Reopen()
+	f.Box.Skill, f.Box.Build, f.Box.Image = "", "", ""
 
 	f.baseArgs = map[string]*string{"FROM": &plain}
-	_, err := f.Open(t.Context(), f.box)
+	_, err := f.Open(t.Context(), f.Box)
 	requireUnavailable(t, err, "set sandbox.base_image")
 
 	f.baseArgs["FROM"] = &alpine
 	f.removeImageLater(f.BaseImage())
 	var progress []string
 	ctx := sandbox.WithProgress(t.Context(), func(text string) { progress = append(progress, text) })
-	f.place, err = f.Open(ctx, f.box)
+	f.Place, err = f.Open(ctx, f.Box)
 	require.NoError(t, err)
 	require.Regexp(t, `^Building the sandbox image.*RUN apk add.*Built the sandbox image\.$`, strings.Join(progress, " "))
-	require.Subset(t, strings.Fields(f.sh("cat /packages")), []string{"bash", "curl", "git", "jq", "python3"})
+	require.Subset(t, strings.Fields(f.Sh("cat /packages")), []string{"bash", "curl", "git", "jq", "python3"})
 
 	progress = nil
-	_, err = f.Open(ctx, f.box)
+	_, err = f.Open(ctx, f.Box)
 	require.NoError(t, err)
 	require.Empty(t, progress)
 }
@@ -112,6 +113,6 @@ func TestImageNeedsOnlyFivePrograms(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.removeImageLater(f.useDockerfile("RUN cd /bin && for name in *; do case $name in busybox|sh|dd|mkfifo|sleep|tail) ;; *) busybox rm \"$name\" ;; esac; done"))
-	f.reopen()
-	require.Equal(t, sandbox.Result{Output: "/bin/busybox /bin/dd /bin/mkfifo /bin/sh /bin/sleep /bin/tail\n"}, f.run(command("echo /bin/*")))
+	f.Reopen()
+	require.Equal(t, sandbox.Result{Output: "/bin/busybox /bin/dd /bin/mkfifo /bin/sh /bin/sleep /bin/tail\n"}, f.MustRun(sandboxtest.Command("echo /bin/*")))
 }

@@ -25,6 +25,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/sandboxtest"
 	"holdfast/activities/sandbox/wrapper"
 	"holdfast/internal/domain"
 )
@@ -34,10 +35,10 @@ func TestConfinement(t *testing.T) {
 	f := newFixture(t)
 	private := filepath.Join(t.TempDir(), `a "b", c:d.md`)
 	require.NoError(t, os.WriteFile(private, []byte("persona\n"), 0o600))
-	f.box.Mounts = append(f.box.Mounts,
+	f.Box.Mounts = append(f.Box.Mounts,
 		sandbox.Mount{Host: private, Path: "/persona/SOUL.md", ReadOnly: true},
 		sandbox.Mount{Host: t.TempDir(), Path: "/tmp/shared"})
-	f.reopen()
+	f.Reopen()
 
 	for script, want := range map[string]string{
 		"cat /persona/SOUL.md":                                     "persona\n",
@@ -51,10 +52,10 @@ func TestConfinement(t *testing.T) {
 		"for f in /tmp/x ~/x; do echo 'printf runs' >$f; chmod +x $f; $f; done":                    "runsruns",
 		"echo cpu=$(cat /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us 2>&- | tr 1 2)": "cpu=200000",
 	} {
-		require.Contains(t, f.sh(script), want, script)
+		require.Contains(t, f.Sh(script), want, script)
 	}
-	require.NotContains(t, f.sh("cat /proc/net/dev"), "eth0")
-	written, err := os.Stat(filepath.Join(f.workspace, "mine"))
+	require.NotContains(t, f.Sh("cat /proc/net/dev"), "eth0")
+	written, err := os.Stat(filepath.Join(f.Workspace, "mine"))
 	require.NoError(t, err)
 	require.EqualValues(t, os.Getuid(), written.Sys().(*syscall.Stat_t).Uid)
 }
@@ -74,7 +75,7 @@ func TestConcurrentOpensShareOneContainer(t *testing.T) {
 	places := make([]string, 6)
 	for i := range places {
 		opens.Go(func() (err error) {
-			places[i], err = []*Sandbox{f.Sandbox, other}[i%2].Open(t.Context(), f.box)
+			places[i], err = []*Sandbox{f.Sandbox, other}[i%2].Open(t.Context(), f.Box)
 			return err
 		})
 	}
@@ -84,24 +85,24 @@ func TestConcurrentOpensShareOneContainer(t *testing.T) {
 	}
 	require.Equal(t, 1, f.containers())
 
-	f.box.Skill = "finance"
-	f.reopen()
-	f.box.Conversation = "other"
-	f.reopen()
+	f.Box.Skill = "finance"
+	f.Reopen()
+	f.Box.Conversation = "other"
+	f.Reopen()
 	require.Equal(t, 3, f.containers())
 }
 
 // useImage gives the box a new image made from a tar archive.
 func (f *fixture) useImage(archive io.Reader, changes ...string) {
-	f.box.Image = "holdfast-test:" + rand.Text()
-	progress, err := f.api.ImageImport(f.t.Context(), image.ImportSource{Source: archive, SourceName: "-"}, f.box.Image, image.ImportOptions{Changes: changes})
+	f.Box.Image = "holdfast-test:" + rand.Text()
+	progress, err := f.api.ImageImport(f.t.Context(), image.ImportSource{Source: archive, SourceName: "-"}, f.Box.Image, image.ImportOptions{Changes: changes})
 	require.NoError(f.t, err)
 	_, err = io.Copy(io.Discard, progress)
 	require.NoError(f.t, err)
 	require.NoError(f.t, progress.Close())
 	f.t.Cleanup(func() {
 		require.NoError(f.t, f.RemoveAll(context.Background()))
-		_, err := f.api.ImageRemove(context.Background(), f.box.Image, image.RemoveOptions{})
+		_, err := f.api.ImageRemove(context.Background(), f.Box.Image, image.RemoveOptions{})
 		require.NoError(f.t, err)
 	})
 }
@@ -110,33 +111,33 @@ func TestImageEntrypointIsIgnored(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	source, err := f.api.ContainerCreate(t.Context(), &container.Config{
-		Image: f.box.Image, Cmd: []string{"true"}, Labels: map[string]string{labelHome: f.options.Home},
+		Image: f.Box.Image, Cmd: []string{"true"}, Labels: map[string]string{labelHome: f.options.Home},
 	}, nil, nil, nil, "")
 	require.NoError(t, err)
 	archive, err := f.api.ContainerExport(t.Context(), source.ID)
 	require.NoError(t, err)
 	defer func() { _ = archive.Close() }()
 	f.useImage(archive, `ENTRYPOINT ["false"]`, `CMD ["false"]`, "USER 4242")
-	f.reopen()
-	require.Equal(t, "ok\n", f.sh("touch x && echo ok"))
+	f.Reopen()
+	require.Equal(t, "ok\n", f.Sh("touch x && echo ok"))
 }
 
 func TestImageWithoutShIsNamed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	usual := f.box.Image
+	usual := f.Box.Image
 	var empty bytes.Buffer
 	require.NoError(t, tar.NewWriter(&empty).Close())
 	f.useImage(&empty)
 
-	require.NoError(t, f.Check(t.Context(), f.box.Image))
-	_, err := f.Open(t.Context(), f.box)
+	require.NoError(t, f.Check(t.Context(), f.Box.Image))
+	_, err := f.Open(t.Context(), f.Box)
 	requireUnavailable(t, err, "has no working sh")
 	require.Zero(t, f.containers())
 
 	names, err := f.LocalImages(t.Context())
 	require.NoError(t, err)
-	require.Regexp(t, f.box.Image+" .*"+usual, strings.Join(names, " "))
+	require.Regexp(t, f.Box.Image+" .*"+usual, strings.Join(names, " "))
 }
 
 // killedOnce kills the first box that is attached to.
@@ -160,16 +161,16 @@ func TestImageIsNotBlamedForAContainerStoppedAsItOpens(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.client.Boxes = &killedOnce{Boxes: f.client.Boxes, api: f.api}
-	f.reopen()
-	require.Equal(t, "ok\n", f.sh("echo ok"))
+	f.Reopen()
+	require.Equal(t, "ok\n", f.Sh("echo ok"))
 }
 
 func TestMissingMountIsNamed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.box.Mounts[0].Host += "-gone"
-	_, err := f.Open(t.Context(), f.box)
-	requireUnavailable(t, err, f.box.Mounts[0].Host)
+	f.Box.Mounts[0].Host += "-gone"
+	_, err := f.Open(t.Context(), f.Box)
+	requireUnavailable(t, err, f.Box.Mounts[0].Host)
 }
 
 func requireUnavailable(t *testing.T, err error, want string) {
@@ -231,7 +232,7 @@ func TestWithoutAnEngine(t *testing.T) {
 		requireUnavailable(t, err, want)
 		require.NoError(t, s.Reap(t.Context()))
 
-		brief := command("true")
+		brief := sandboxtest.Command("true")
 		brief.Deadline = time.Now().Add(500 * time.Millisecond)
 		_, err = s.Run(t.Context(), "id@1", brief)
 		require.Error(t, err)

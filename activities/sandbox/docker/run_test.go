@@ -16,37 +16,38 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/sandboxtest"
 	"holdfast/activities/sandbox/wrapper"
 )
 
 func TestStopWorksWithNoProcessToSpare(t *testing.T) {
 	t.Parallel()
 	f := opened(t)
-	cmd := command(fmt.Sprintf("(for i in $(seq %d); do sleep 7000 & done); echo ran >runs; exec sleep 7000", wrapper.MaxProcesses))
-	wait := f.begin(t.Context(), cmd)
-	require.NoError(t, f.Stop(t.Context(), f.place, cmd.ID))
+	cmd := sandboxtest.Command(fmt.Sprintf("(for i in $(seq %d); do sleep 7000 & done); echo ran >runs; exec sleep 7000", wrapper.MaxProcesses))
+	wait := f.Begin(t.Context(), cmd)
+	require.NoError(t, f.Stop(t.Context(), f.Place, cmd.ID))
 	// Whether a last shell still fits depends on the container runtime.
 	if result, err := wait(); err == nil {
 		require.True(t, result.Stopped)
 	} else {
 		require.ErrorIs(t, err, sandbox.ErrLost)
 	}
-	f.reopen()
+	f.Reopen()
 	f.awaitNoProcess("^sleep 700")
 }
 
 func TestLeftoverProcessesDoNotWedgeTheBox(t *testing.T) {
 	t.Parallel()
 	f := opened(t)
-	require.Contains(t, f.sh(fmt.Sprintf("for i in $(seq %d); do sleep 7000 & done", wrapper.MaxProcesses)), "process limit")
-	f.reopen()
+	require.Contains(t, f.Sh(fmt.Sprintf("for i in $(seq %d); do sleep 7000 & done", wrapper.MaxProcesses)), "process limit")
+	f.Reopen()
 	f.awaitNoProcess("^sleep 700")
 }
 
 func TestSecretsStayOutOfTheEnginesRecords(t *testing.T) {
 	t.Parallel()
 	f := opened(t)
-	wait := f.begin(t.Context(), command(gated, sandbox.Secret{Value: "hunter2", InjectAs: sandbox.InjectEnv, EnvVar: "K"}))
+	wait := f.Begin(t.Context(), sandboxtest.Command(sandboxtest.Gated, sandbox.Secret{Value: "hunter2", InjectAs: sandbox.InjectEnv, EnvVar: "K"}))
 
 	found, metadata, err := f.api.ContainerInspectWithRaw(t.Context(), f.at().Box, false)
 	require.NoError(t, err)
@@ -65,7 +66,7 @@ func TestSecretsStayOutOfTheEnginesRecords(t *testing.T) {
 		require.NoError(t, response.Body.Close())
 		require.NotContains(t, string(exec.ProcessConfig), "hunter2")
 	}
-	f.release()
+	f.Release()
 	_, err = wait()
 	require.NoError(t, err)
 }
@@ -83,16 +84,16 @@ func TestLostCommandIsNotRunAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, cmd := opened(t), command(gated)
-			wait := f.begin(t.Context(), cmd)
+			f, cmd := opened(t), sandboxtest.Command(sandboxtest.Gated)
+			wait := f.Begin(t.Context(), cmd)
 			require.NoError(t, lose(f))
 
 			_, err := wait()
 			require.ErrorIs(t, err, sandbox.ErrLost)
-			_, err = f.Run(t.Context(), f.place, cmd)
+			_, err = f.Run(t.Context(), f.Place, cmd)
 			require.ErrorIs(t, err, sandbox.ErrLost)
-			require.NoError(t, f.Stop(t.Context(), f.place, cmd.ID))
-			require.Equal(t, "ran\n", f.file("runs"))
+			require.NoError(t, f.Stop(t.Context(), f.Place, cmd.ID))
+			require.Equal(t, "ran\n", f.File("runs"))
 		})
 	}
 }
@@ -100,7 +101,7 @@ func TestLostCommandIsNotRunAgain(t *testing.T) {
 // The engine stays up, as one with live-restore does for its containers. Only the way to it is closed.
 func TestCommandIsCollectedOnceTheEngineIsBack(t *testing.T) {
 	t.Parallel()
-	f, cmd := opened(t), command("echo ran >>runs; echo done")
+	f, cmd := opened(t), sandboxtest.Command("echo ran >>runs; echo done")
 	var dials atomic.Int32
 	away, err := client.NewClientWithOpts(client.FromEnv, client.WithVersion(f.api.ClientVersion()),
 		client.WithDialContext(func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -113,13 +114,13 @@ func TestCommandIsCollectedOnceTheEngineIsBack(t *testing.T) {
 	defer func() { _ = away.Close() }()
 	f.client.Boxes = containers{func() (*client.Client, error) { return away, nil }}
 
-	require.Equal(t, "done\n", f.run(cmd).Output)
-	require.Equal(t, "ran\n", f.file("runs"))
+	require.Equal(t, "done\n", f.MustRun(cmd).Output)
+	require.Equal(t, "ran\n", f.File("runs"))
 }
 
 func TestReapRemovesAStoppedContainer(t *testing.T) {
 	t.Parallel()
 	f := opened(t)
 	require.NoError(t, f.api.ContainerKill(t.Context(), f.at().Box, "KILL"))
-	require.Eventually(t, func() bool { return f.Reap(t.Context()) == nil && f.containers() == 0 }, patience, 50*time.Millisecond)
+	require.Eventually(t, func() bool { return f.Reap(t.Context()) == nil && f.containers() == 0 }, sandboxtest.Patience, 50*time.Millisecond)
 }

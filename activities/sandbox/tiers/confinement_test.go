@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/sandboxtest"
 	"holdfast/internal/home"
 )
 
@@ -21,9 +22,9 @@ func TestConfinement(t *testing.T) {
 	on(t, isolatingTiers, func(t *testing.T, f *fixture) {
 		private, shared := filepath.Join(t.TempDir(), `a "b", c:d.md`), t.TempDir()
 		require.NoError(t, os.WriteFile(private, []byte("persona\n"), 0o600))
-		require.NoError(t, os.Symlink(private, filepath.Join(f.workspace, "link")))
-		f.box.Mounts = append(f.box.Mounts, sandbox.Mount{Host: private, Path: "/persona/SOUL.md", ReadOnly: true}, sandbox.Mount{Host: shared, Path: "/tmp/shared"})
-		f.reopen()
+		require.NoError(t, os.Symlink(private, filepath.Join(f.Workspace, "link")))
+		f.Box.Mounts = append(f.Box.Mounts, sandbox.Mount{Host: private, Path: "/persona/SOUL.md", ReadOnly: true}, sandbox.Mount{Host: shared, Path: "/tmp/shared"})
+		f.Reopen()
 		userHome, err := os.UserHomeDir()
 		require.NoError(t, err)
 
@@ -42,9 +43,9 @@ func TestConfinement(t *testing.T) {
 			"touch mine /tmp/shared/x && echo written":     "written",
 			"for f in /tmp/x ~/x; do echo 'printf runs' >$f; chmod +x $f; $f; done": "runsruns",
 		} {
-			require.Contains(t, f.sh(script), want, script)
+			require.Contains(t, f.Sh(script), want, script)
 		}
-		require.NotContains(t, f.sh("ps -A -o args"), filepath.Base(os.Args[0]))
+		require.NotContains(t, f.Sh("ps -A -o args"), filepath.Base(os.Args[0]))
 		written, err := os.Stat(filepath.Join(shared, "x"))
 		require.NoError(t, err)
 		require.EqualValues(t, os.Getuid(), written.Sys().(*syscall.Stat_t).Uid)
@@ -54,34 +55,34 @@ func TestConfinement(t *testing.T) {
 func TestServerOnLoopbackLastsBetweenCommands(t *testing.T) {
 	t.Parallel()
 	on(t, isolatingTiers, func(t *testing.T, f *fixture) {
-		if f.box.Tier == sandbox.TierBubblewrap {
+		if f.Box.Tier == sandbox.TierBubblewrap {
 			needProgram(t, "busybox")
 		}
-		require.Empty(t, f.sh("echo served >/tmp/index.html; busybox httpd -p 127.0.0.1:8080 -h /tmp"))
-		f.reopen()
-		require.Equal(t, "served\n", f.sh("busybox wget -q -O - http://127.0.0.1:8080/"))
+		require.Empty(t, f.Sh("echo served >/tmp/index.html; busybox httpd -p 127.0.0.1:8080 -h /tmp"))
+		f.Reopen()
+		require.Equal(t, "served\n", f.Sh("busybox wget -q -O - http://127.0.0.1:8080/"))
 	})
 }
 
 func TestShieldsAreReadOnlyAndNeverLeadOut(t *testing.T) {
 	t.Parallel()
 	on(t, isolatingTiers, func(t *testing.T, f *fixture) {
-		shielded := filepath.Join(f.workspace, "my hooks")
+		shielded := filepath.Join(f.Workspace, "my hooks")
 		require.NoError(t, os.Mkdir(shielded, 0o700))
-		f.box.Shields = func() []sandbox.Mount {
+		f.Box.Shields = func() []sandbox.Mount {
 			return []sandbox.Mount{{Host: shielded, Path: "/workspace/my hooks", ReadOnly: true}}
 		}
-		before := f.place
-		f.reopen()
-		require.Equal(t, before, f.place, "a new shield does not end the box")
+		before := f.Place
+		f.Reopen()
+		require.Equal(t, before, f.Place, "a new shield does not end the box")
 
-		f.box.Conversation = "next"
-		f.reopen()
-		require.Contains(t, f.sh("touch 'my hooks/x'"), "Read-only")
+		f.Box.Conversation = "next"
+		f.Reopen()
+		require.Contains(t, f.Sh("touch 'my hooks/x'"), "Read-only")
 
 		// As if a link had been swapped in after the shields were listed.
-		shielded, f.box.Conversation = t.TempDir(), "last"
-		_, err := f.Open(t.Context(), f.box)
+		shielded, f.Box.Conversation = t.TempDir(), "last"
+		_, err := f.Open(t.Context(), f.Box)
 		require.ErrorContains(t, err, "/workspace/my hooks changed")
 		require.Equal(t, 2, f.boxes())
 	})
@@ -90,13 +91,13 @@ func TestShieldsAreReadOnlyAndNeverLeadOut(t *testing.T) {
 func TestLimitsWithoutAControlGroup(t *testing.T) {
 	t.Parallel()
 	on(t, []string{sandbox.TierBubblewrap, sandbox.TierRlimits}, func(t *testing.T, f *fixture) {
-		require.Contains(t, f.sh("dd if=/dev/zero of=/dev/null bs=3G count=1"), "memory exhausted")
-		require.Equal(t, "0 3600\n", f.sh("echo $(ulimit -c) $(ulimit -t)"))
-		require.NotContains(t, f.sh("env"), "DOCKER_HOST")
+		require.Contains(t, f.Sh("dd if=/dev/zero of=/dev/null bs=3G count=1"), "memory exhausted")
+		require.Equal(t, "0 3600\n", f.Sh("echo $(ulimit -c) $(ulimit -t)"))
+		require.NotContains(t, f.Sh("env"), "DOCKER_HOST")
 		if f.isolating() {
-			require.Regexp(t, `processes +512 +512`, f.sh("cat /proc/self/limits"))
+			require.Regexp(t, `processes +512 +512`, f.Sh("cat /proc/self/limits"))
 		} else {
-			require.Equal(t, "same\n", f.sh(`[ "$HOLDFAST_ROOT/workspace" -ef . ] && echo same`))
+			require.Equal(t, "same\n", f.Sh(`[ "$HOLDFAST_ROOT/workspace" -ef . ] && echo same`))
 		}
 	})
 }
@@ -115,7 +116,7 @@ func TestBubblewrapAsAnOrdinaryUser(t *testing.T) {
 	})
 	binary, err := os.ReadFile(os.Args[0])
 	require.NoError(t, err)
-	cmd := command("(for i in $(seq 600); do sleep 7000 & done) 2>&1; echo alive")
+	cmd := sandboxtest.Command("(for i in $(seq 600); do sleep 7000 & done) 2>&1; echo alive")
 	job, err := json.Marshal(gatewayJob{Home: home.Dir(dir), Tier: sandbox.TierBubblewrap, Mounts: []sandbox.Mount{{Host: dir, Path: "/workspace"}}, Command: cmd})
 	require.NoError(t, err)
 	syscall.ForkLock.RLock() // A child forked now would hold the file open for writing.

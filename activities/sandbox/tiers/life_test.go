@@ -10,9 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/sandboxtest"
 )
 
-// reapAtOnce reaps as a newly started process would, with no patience at all.
+// reapAtOnce reaps as a newly started process would, with no sandboxtest.Patience at all.
 func (f *fixture) reapAtOnce() {
 	f.t.Helper()
 	successor, err := New(Options{Home: f.home, IdleTimeout: func() time.Duration { return time.Nanosecond }})
@@ -24,9 +25,9 @@ func (f *fixture) reapAtOnce() {
 func TestReapRemovesOnlyThisHomesIdleBoxes(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		neighbour := newFixture(t, f.box.Tier)
-		neighbour.reopen()
-		f.sh("echo installed >tool")
+		neighbour := newFixture(t, f.Box.Tier)
+		neighbour.Reopen()
+		f.Sh("echo installed >tool")
 		require.NoError(t, f.Reap(t.Context()))
 		require.Equal(t, 1, f.boxes())
 
@@ -34,24 +35,24 @@ func TestReapRemovesOnlyThisHomesIdleBoxes(t *testing.T) {
 		require.Zero(t, f.boxes())
 		require.Equal(t, 1, neighbour.boxes())
 
-		f.reopen()
-		require.Equal(t, "installed\n", f.sh("cat tool"))
+		f.Reopen()
+		require.Equal(t, "installed\n", f.Sh("cat tool"))
 	})
 }
 
 func TestReapWaitsForTheCommandAndItsCollection(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command(gated)
+		cmd := sandboxtest.Command(sandboxtest.Gated)
 		f.abandon(cmd)
 		f.reapAtOnce()
 		require.Equal(t, 1, f.boxes())
 
-		f.release()
+		f.Release()
 		f.awaitEnd(cmd)
 		f.reapAtOnce()
-		require.Equal(t, gatedResult, f.run(cmd))
-		require.Equal(t, "ran\n", f.file("runs"))
+		require.Equal(t, gatedResult, f.MustRun(cmd))
+		require.Equal(t, "ran\n", f.File("runs"))
 
 		f.reapAtOnce()
 		require.Zero(t, f.boxes())
@@ -60,15 +61,15 @@ func TestReapWaitsForTheCommandAndItsCollection(t *testing.T) {
 
 func (f *fixture) backdate(cmd sandbox.Command, stamp string, by time.Duration) {
 	path := f.state() + "/" + cmd.ID + "." + stamp
-	require.Empty(f.t, f.sh("echo $(($(cat "+path+") - "+strconv.Itoa(int(by.Seconds()))+")) >"+path))
+	require.Empty(f.t, f.Sh("echo $(($(cat "+path+") - "+strconv.Itoa(int(by.Seconds()))+")) >"+path))
 }
 
 func TestReapGivesUpOnAResultThatNobodyCollects(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command(gated)
+		cmd := sandboxtest.Command(sandboxtest.Gated)
 		f.abandon(cmd)
-		f.release()
+		f.Release()
 		f.awaitEnd(cmd)
 		f.backdate(cmd, "changed", 7*24*time.Hour)
 		f.reapAtOnce()
@@ -79,16 +80,16 @@ func TestReapGivesUpOnAResultThatNobodyCollects(t *testing.T) {
 func TestReapFreesOldResultsButKeepsTheirClaims(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command("echo ran | tee -a runs")
-		f.run(cmd)
+		cmd := sandboxtest.Command("echo ran | tee -a runs")
+		f.MustRun(cmd)
 		require.NoError(t, f.Reap(t.Context()))
-		require.Equal(t, "ran\n", f.run(cmd).Output)
+		require.Equal(t, "ran\n", f.MustRun(cmd).Output)
 
 		f.backdate(cmd, "collected", time.Hour)
 		require.NoError(t, f.Reap(t.Context()))
-		_, err := f.Run(t.Context(), f.place, cmd)
+		_, err := f.Run(t.Context(), f.Place, cmd)
 		require.ErrorIs(t, err, sandbox.ErrLost)
-		require.Equal(t, "ran\n", f.file("runs"))
+		require.Equal(t, "ran\n", f.File("runs"))
 	})
 }
 
@@ -96,12 +97,12 @@ func TestReplacedFileIsSeen(t *testing.T) {
 	t.Parallel()
 	on(t, isolatingTiers, func(t *testing.T, f *fixture) {
 		path := filepath.Join(t.TempDir(), "SOUL.md")
-		f.box.Mounts = append(f.box.Mounts, sandbox.Mount{Host: path, Path: "/persona/SOUL.md", ReadOnly: true})
+		f.Box.Mounts = append(f.Box.Mounts, sandbox.Mount{Host: path, Path: "/persona/SOUL.md", ReadOnly: true})
 		for _, content := range []string{"old", "new"} {
 			require.NoError(t, os.WriteFile(path+"~", []byte(content), 0o600))
 			require.NoError(t, os.Rename(path+"~", path))
-			f.reopen()
-			require.Equal(t, content, f.sh("cat /persona/SOUL.md"))
+			f.Reopen()
+			require.Equal(t, content, f.Sh("cat /persona/SOUL.md"))
 			require.Equal(t, 1, f.boxes())
 		}
 	})
@@ -110,11 +111,11 @@ func TestReplacedFileIsSeen(t *testing.T) {
 func TestNewDefinitionSparesARunningCommand(t *testing.T) {
 	t.Parallel()
 	on(t, isolatingTiers, func(t *testing.T, f *fixture) {
-		wait := f.begin(t.Context(), command(gated))
-		f.box.Mounts[0].ReadOnly = true
-		f.reopen()
-		require.Contains(t, f.sh("touch x"), "Read-only")
-		f.release()
+		wait := f.Begin(t.Context(), sandboxtest.Command(sandboxtest.Gated))
+		f.Box.Mounts[0].ReadOnly = true
+		f.Reopen()
+		require.Contains(t, f.Sh("touch x"), "Read-only")
+		f.Release()
 		result, err := wait()
 		require.NoError(t, err)
 		require.Equal(t, gatedResult, result)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/sandboxtest"
 	"holdfast/internal/home"
 )
 
@@ -60,7 +61,7 @@ func actAsGateway(encoded string) int {
 }
 
 func (f *fixture) gateway(cmd sandbox.Command) *exec.Cmd {
-	job, err := json.Marshal(gatewayJob{Home: f.home, Place: f.place, Command: cmd, Tier: f.box.Tier, Image: f.box.Image, Mounts: f.box.Mounts})
+	job, err := json.Marshal(gatewayJob{Home: f.home, Place: f.Place, Command: cmd, Tier: f.Box.Tier, Image: f.Box.Image, Mounts: f.Box.Mounts})
 	require.NoError(f.t, err)
 	process := exec.CommandContext(f.t.Context(), os.Args[0])
 	process.Env = append(os.Environ(), gatewayJobVar+"="+string(job))
@@ -71,7 +72,7 @@ func (f *fixture) gateway(cmd sandbox.Command) *exec.Cmd {
 func (f *fixture) crashWhileRunning(cmd sandbox.Command) {
 	first := f.gateway(cmd)
 	require.NoError(f.t, first.Start())
-	f.awaitFile("runs")
+	f.AwaitFile("runs")
 	require.NoError(f.t, first.Process.Kill())
 	require.ErrorContains(f.t, first.Wait(), "killed")
 }
@@ -79,21 +80,21 @@ func (f *fixture) crashWhileRunning(cmd sandbox.Command) {
 func TestSecondProcessCollectsAfterKill9(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command(gated)
+		cmd := sandboxtest.Command(sandboxtest.Gated)
 		f.crashWhileRunning(cmd)
 
 		var printed strings.Builder
 		second := f.gateway(cmd)
 		second.Stdout = &printed
 		require.NoError(t, second.Start())
-		time.AfterFunc(time.Second, f.release)
+		time.AfterFunc(time.Second, f.Release)
 		require.NoError(t, second.Wait())
 
 		var result sandbox.Result
 		require.NoError(t, json.Unmarshal([]byte(printed.String()), &result))
 		result.Unmapped = false
 		require.Equal(t, gatedResult, result)
-		require.Equal(t, "ran\n", f.file("runs"))
+		require.Equal(t, "ran\n", f.File("runs"))
 	})
 }
 
@@ -102,50 +103,50 @@ func TestKill9AtAnyInstantRunsTheCommandOnce(t *testing.T) {
 	on(t, everyTier, func(t *testing.T, f *fixture) {
 		const crashes = 12
 		for i := range crashes {
-			cmd := command("echo ran >>runs; echo done")
+			cmd := sandboxtest.Command("echo ran >>runs; echo done")
 			first := f.gateway(cmd)
 			require.NoError(t, first.Start())
 			time.Sleep(time.Duration(i*i) * 2 * time.Millisecond)
 			require.NoError(t, first.Process.Kill())
 			_ = first.Wait() // it may have finished first
-			require.Equal(t, sandbox.Result{Output: "done\n"}, f.run(cmd))
+			require.Equal(t, sandbox.Result{Output: "done\n"}, f.MustRun(cmd))
 		}
-		require.Equal(t, strings.Repeat("ran\n", crashes), f.file("runs"))
+		require.Equal(t, strings.Repeat("ran\n", crashes), f.File("runs"))
 	})
 }
 
 func TestDeadlineHoldsWithTheGatewayDown(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command(family)
+		cmd := sandboxtest.Command(family)
 		cmd.Deadline = time.Now().Add(8 * time.Second)
 		f.crashWhileRunning(cmd)
 		f.awaitEnd(cmd)
 		f.awaitNoProcess("^sleep 700")
-		require.Equal(t, sandbox.Result{Output: "begun\n", ExitCode: 137, TimedOut: true}, f.run(cmd))
-		require.Empty(t, f.file("late"))
+		require.Equal(t, sandbox.Result{Output: "begun\n", ExitCode: 137, TimedOut: true}, f.MustRun(cmd))
+		require.Empty(t, f.File("late"))
 	})
 }
 
 func TestConcurrentAttemptsShareOneRun(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command(gated)
+		cmd := sandboxtest.Command(sandboxtest.Gated)
 		var attempts errgroup.Group
 		results := make([]sandbox.Result, 6)
 		for i := range results {
 			attempts.Go(func() (err error) {
-				results[i], err = f.attempt(t.Context(), f.place, cmd)
+				results[i], err = f.attempt(t.Context(), f.Place, cmd)
 				return err
 			})
 		}
-		f.awaitFile("runs")
-		f.release()
+		f.AwaitFile("runs")
+		f.Release()
 		require.NoError(t, attempts.Wait())
 		for _, result := range results {
 			require.Equal(t, gatedResult, result)
 		}
-		require.Equal(t, "ran\n", f.file("runs"))
+		require.Equal(t, "ran\n", f.File("runs"))
 	})
 }
 
@@ -153,15 +154,15 @@ func TestBoxOutlivesTheGatewayThatMadeIt(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
 		require.NoError(t, f.RemoveAll(t.Context()))
-		f.place = ""
-		cmd := command(`echo kept >"${TMPDIR:-/tmp}/note"; (until [ -e go ]; do sleep 0.05; done; echo alive >child) >/dev/null 2>&1 & ` + gated)
+		f.Place = ""
+		cmd := sandboxtest.Command(`echo kept >"${TMPDIR:-/tmp}/note"; (until [ -e go ]; do sleep 0.05; done; echo alive >child) >/dev/null 2>&1 & ` + sandboxtest.Gated)
 		f.crashWhileRunning(cmd)
-		f.reopen()
-		f.release()
-		require.Equal(t, gatedResult, f.run(cmd))
-		require.Equal(t, "kept\n", f.sh(`touch go; cat "${TMPDIR:-/tmp}/note"`))
-		f.awaitFile("child")
-		require.Equal(t, "ran\n", f.file("runs"))
+		f.Reopen()
+		f.Release()
+		require.Equal(t, gatedResult, f.MustRun(cmd))
+		require.Equal(t, "kept\n", f.Sh(`touch go; cat "${TMPDIR:-/tmp}/note"`))
+		f.AwaitFile("child")
+		require.Equal(t, "ran\n", f.File("runs"))
 	})
 }
 
@@ -169,25 +170,25 @@ func TestLostCommandIsNotRunAgain(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(*fixture, sandbox.Command){
 		"box removed":    func(f *fixture, _ sandbox.Command) { require.NoError(f.t, f.RemoveAll(f.t.Context())) },
-		"wrapper killed": func(f *fixture, cmd sandbox.Command) { f.sh("kill -KILL $(cat " + f.state() + "/" + cmd.ID + ".pid)") },
+		"wrapper killed": func(f *fixture, cmd sandbox.Command) { f.Sh("kill -KILL $(cat " + f.state() + "/" + cmd.ID + ".pid)") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			on(t, everyTier, func(t *testing.T, f *fixture) {
-				cmd := command(gated, sandbox.Secret{Value: "hunter2", InjectAs: sandbox.InjectStdin})
-				wait := f.begin(t.Context(), cmd)
+				cmd := sandboxtest.Command(sandboxtest.Gated, sandbox.Secret{Value: "hunter2", InjectAs: sandbox.InjectStdin})
+				wait := f.Begin(t.Context(), cmd)
 				lose(f, cmd)
 
 				_, err := wait()
 				require.ErrorIs(t, err, sandbox.ErrLost)
-				_, err = f.Run(t.Context(), f.place, cmd)
+				_, err = f.Run(t.Context(), f.Place, cmd)
 				require.ErrorIs(t, err, sandbox.ErrLost)
-				require.NoError(t, f.Stop(t.Context(), f.place, cmd.ID))
-				require.Equal(t, "ran\n", f.file("runs"))
+				require.NoError(t, f.Stop(t.Context(), f.Place, cmd.ID))
+				require.Equal(t, "ran\n", f.File("runs"))
 
-				f.reopen()
+				f.Reopen()
 				f.awaitNoProcess("sh -c echo ran")
-				require.Empty(t, f.sh("find "+f.state()+" -name '*.secret.*' -size +0"))
+				require.Empty(t, f.Sh("find "+f.state()+" -name '*.secret.*' -size +0"))
 			})
 		})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/sandboxtest"
 	"holdfast/activities/sandbox/wrapper"
 )
 
@@ -29,17 +30,17 @@ func TestResults(t *testing.T) {
 			"yes | head -c 65536":                                   {Output: strings.Repeat("y\n", 32768)},
 			"#" + strings.Repeat("'", 120<<10-8) + "\necho k":       {Output: "k\n"},
 		} {
-			require.Equal(t, want, f.run(command(script)), "%.80s", script)
+			require.Equal(t, want, f.MustRun(sandboxtest.Command(script)), "%.80s", script)
 		}
 
-		lost := command("echo ran")
+		lost := sandboxtest.Command("echo ran")
 		lost.Dir = "/no such"
-		result := f.run(lost)
+		result := f.MustRun(lost)
 		require.Equal(t, 126, result.ExitCode)
 		require.Contains(t, result.Output, "/no such")
 
 		if f.isolating() {
-			require.Equal(t, "on\n", f.sh(`rm -rf /tmp/* ~/*; for p in /proc/[0-9]*; do grep -qs '^sleep$' $p/comm && kill ${p#/proc/} 2>&-; done; sleep 1; echo on`))
+			require.Equal(t, "on\n", f.Sh(`rm -rf /tmp/* ~/*; for p in /proc/[0-9]*; do grep -qs '^sleep$' $p/comm && kill ${p#/proc/} 2>&-; done; sleep 1; echo on`))
 			f.awaitNoProcess(`^sleep [0-9]{3}`)
 		}
 	})
@@ -48,7 +49,7 @@ func TestResults(t *testing.T) {
 func TestLongOutputKeepsHeadAndTail(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		result := f.run(command("echo first; head -c 20000000 /dev/zero; echo last"))
+		result := f.MustRun(sandboxtest.Command("echo first; head -c 20000000 /dev/zero; echo last"))
 		require.True(t, result.Clipped)
 		require.Equal(t, "first\n"+clipNotice+"last\n", strings.ReplaceAll(result.Output, "\uFFFD", ""))
 		require.Equal(t, "first\n"+clipNotice+"last\n", strings.ReplaceAll(result.Kept, "\uFFFD", ""))
@@ -58,9 +59,9 @@ func TestLongOutputKeepsHeadAndTail(t *testing.T) {
 func TestDeadlineEndsEndlessOutput(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command("yes")
+		cmd := sandboxtest.Command("yes")
 		cmd.Deadline = time.Now().Add(3 * time.Second)
-		result := f.run(cmd)
+		result := f.MustRun(cmd)
 		require.True(t, result.TimedOut)
 		require.True(t, result.Clipped)
 		require.Len(t, result.Output, headBytes+len(clipNotice)+tailBytes)
@@ -71,34 +72,34 @@ func TestDeadlineEndsEndlessOutput(t *testing.T) {
 func TestCommandPastItsDeadlineNeverStarts(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command("echo ran")
+		cmd := sandboxtest.Command("echo ran")
 		cmd.Deadline = time.Now().Add(-time.Hour)
-		require.Equal(t, sandbox.Result{ExitCode: 137, TimedOut: true}, f.run(cmd))
+		require.Equal(t, sandbox.Result{ExitCode: 137, TimedOut: true}, f.MustRun(cmd))
 	})
 }
 
 func TestBackgroundChildNeitherHoldsTheResultNorDies(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		result := f.run(command("(until [ -e release ]; do sleep 0.05; done; seq 100000 && echo alive >child) & seq 10000"))
+		result := f.MustRun(sandboxtest.Command("(until [ -e release ]; do sleep 0.05; done; seq 100000 && echo alive >child) & seq 10000"))
 		require.True(t, strings.HasSuffix(result.Output, "9999\n10000\n"))
-		f.release()
-		f.awaitFile("child")
+		f.Release()
+		f.AwaitFile("child")
 	})
 }
 
 func TestMemoryHogIsNamed(t *testing.T) {
 	t.Parallel()
 	on(t, isolatingTiers, func(t *testing.T, f *fixture) {
-		require.True(t, f.run(command("dd if=/dev/zero of=/dev/null bs=1500M")).OutOfMemory)
-		require.Equal(t, sandbox.Result{ExitCode: 1}, f.run(command("false")))
+		require.True(t, f.MustRun(sandboxtest.Command("dd if=/dev/zero of=/dev/null bs=1500M")).OutOfMemory)
+		require.Equal(t, sandbox.Result{ExitCode: 1}, f.MustRun(sandboxtest.Command("false")))
 	})
 }
 
 func TestFullTmpLosesNoResult(t *testing.T) {
 	t.Parallel()
 	on(t, isolatingTiers, func(t *testing.T, f *fixture) {
-		require.Contains(t, f.sh("cat /dev/zero >/tmp/big"), "No space left")
+		require.Contains(t, f.Sh("cat /dev/zero >/tmp/big"), "No space left")
 	})
 }
 
@@ -113,32 +114,32 @@ trap '' TERM; echo begun; echo ran >>runs; sleep 7005; echo late >late`
 func TestStopEndsTheCommandAndItsChildrenOnly(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		f.sh("(until [ -e release ]; do sleep 0.05; done; echo alive >bystander) >/dev/null 2>&1 &")
-		cmd := command(family)
-		wait := f.begin(t.Context(), cmd)
+		f.Sh("(until [ -e release ]; do sleep 0.05; done; echo alive >bystander) >/dev/null 2>&1 &")
+		cmd := sandboxtest.Command(family)
+		wait := f.Begin(t.Context(), cmd)
 
-		require.NoError(t, f.Stop(t.Context(), f.place, cmd.ID))
+		require.NoError(t, f.Stop(t.Context(), f.Place, cmd.ID))
 		result, err := wait()
 		require.NoError(t, err)
 		require.Equal(t, sandbox.Result{Output: "begun\n", ExitCode: 137, Stopped: true}, result)
-		require.NoError(t, f.Stop(t.Context(), f.place, cmd.ID))
+		require.NoError(t, f.Stop(t.Context(), f.Place, cmd.ID))
 		f.awaitNoProcess("^sleep 700")
-		require.Empty(t, f.file("late"))
-		f.release()
-		f.awaitFile("bystander")
+		require.Empty(t, f.File("late"))
+		f.Release()
+		f.AwaitFile("bystander")
 	})
 }
 
 func TestStopBeforeOrAfter(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		early, late := command("echo ran"), command("echo ran")
-		require.NoError(t, f.Stop(t.Context(), f.place, early.ID))
-		require.Equal(t, sandbox.Result{ExitCode: 137, Stopped: true}, f.run(early))
+		early, late := sandboxtest.Command("echo ran"), sandboxtest.Command("echo ran")
+		require.NoError(t, f.Stop(t.Context(), f.Place, early.ID))
+		require.Equal(t, sandbox.Result{ExitCode: 137, Stopped: true}, f.MustRun(early))
 
-		f.run(late)
-		require.NoError(t, f.Stop(t.Context(), f.place, late.ID))
-		require.Equal(t, sandbox.Result{Output: "ran\n"}, f.run(late))
+		f.MustRun(late)
+		require.NoError(t, f.Stop(t.Context(), f.Place, late.ID))
+		require.Equal(t, sandbox.Result{Output: "ran\n"}, f.MustRun(late))
 	})
 }
 
@@ -146,9 +147,9 @@ func TestStopRacingTheStartAlwaysWins(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
 		for i := range 10 {
-			cmd, stopped := command("sleep 7000"), make(chan error, 1)
-			time.AfterFunc(time.Duration(i)*4*time.Millisecond, func() { stopped <- f.Stop(t.Context(), f.place, cmd.ID) })
-			require.True(t, f.run(cmd).Stopped)
+			cmd, stopped := sandboxtest.Command("sleep 7000"), make(chan error, 1)
+			time.AfterFunc(time.Duration(i)*4*time.Millisecond, func() { stopped <- f.Stop(t.Context(), f.Place, cmd.ID) })
+			require.True(t, f.MustRun(cmd).Stopped)
 			require.NoError(t, <-stopped)
 		}
 	})
@@ -158,25 +159,25 @@ func TestSecretsArriveIntactAndLeaveNoTrace(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
 		const value = "-hunter2 'a' \"b\" $(c) \\n %s\n\xff}\n"
-		cmd := command(`printf %s "$d" >env; cat "$KEY_FILE" >file; cat >stdin; echo "$KEY_FILE" >path
+		cmd := sandboxtest.Command(`printf %s "$d" >env; cat "$KEY_FILE" >file; cat >stdin; echo "$KEY_FILE" >path
 		cat /proc/$$/cmdline /proc/$PPID/cmdline >argv; [ -n "$HOLDFAST_ROOT" ] || cat /proc/[0-9]*/cmdline >argv 2>/dev/null; printf '<%s>' "$d"; echo ran >runs; until [ -e release ]; do sleep 0.05; done`,
 			sandbox.Secret{Value: value, InjectAs: sandbox.InjectEnv, EnvVar: "d"},
 			sandbox.Secret{Value: value + "\x00f", InjectAs: sandbox.InjectFile, EnvVar: "KEY_FILE"},
 			sandbox.Secret{Value: value + "\x00s", InjectAs: sandbox.InjectStdin})
-		wait := f.begin(t.Context(), cmd)
+		wait := f.Begin(t.Context(), cmd)
 
-		require.NotContains(t, f.sh("env"), "hunter2")
+		require.NotContains(t, f.Sh("env"), "hunter2")
 		f.requireNotInHome("hunter2")
 
-		f.release()
+		f.Release()
 		result, err := wait()
 		require.NoError(t, err)
 		require.Equal(t, "<[redacted]>", result.Output)
-		require.Equal(t, []string{value, value + "\x00f", value + "\x00s"}, []string{f.file("env"), f.file("file"), f.file("stdin")})
-		require.Contains(t, f.file("argv"), "KEY_FILE")
-		require.NotContains(t, f.file("argv"), "hunter2")
-		require.True(t, strings.HasPrefix(f.file("path"), f.state()))
-		require.Empty(t, f.sh("find "+f.state()+" -name '*.secret.*' -size +0"))
+		require.Equal(t, []string{value, value + "\x00f", value + "\x00s"}, []string{f.File("env"), f.File("file"), f.File("stdin")})
+		require.Contains(t, f.File("argv"), "KEY_FILE")
+		require.NotContains(t, f.File("argv"), "hunter2")
+		require.True(t, strings.HasPrefix(f.File("path"), f.state()))
+		require.Empty(t, f.Sh("find "+f.state()+" -name '*.secret.*' -size +0"))
 	})
 }
 
@@ -184,7 +185,7 @@ func TestSecretsAtTheClipEdgesAreDropped(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
 		script := fmt.Sprintf(`pad() { head -c $1 /dev/zero | tr '\0' .; }; pad %d; printf %%s "$K"; pad 999; printf %%s "$K"; pad %d`, headBytes-5, tailBytes-5)
-		result := f.run(command(script, sandbox.Secret{Value: "0123456789", InjectAs: sandbox.InjectEnv, EnvVar: "K"}))
+		result := f.MustRun(sandboxtest.Command(script, sandbox.Secret{Value: "0123456789", InjectAs: sandbox.InjectEnv, EnvVar: "K"}))
 		require.Equal(t, clipNotice, strings.Trim(result.Output, "."))
 	})
 }
@@ -192,15 +193,15 @@ func TestSecretsAtTheClipEdgesAreDropped(t *testing.T) {
 func TestLongOutputIsKeptWithoutSecrets(t *testing.T) {
 	t.Parallel()
 	on(t, everyTier, func(t *testing.T, f *fixture) {
-		cmd := command(`seq 50000; echo "$K"; seq 50000`, sandbox.Secret{Value: "hunter2", InjectAs: sandbox.InjectEnv, EnvVar: "K"})
+		cmd := sandboxtest.Command(`seq 50000; echo "$K"; seq 50000`, sandbox.Secret{Value: "hunter2", InjectAs: sandbox.InjectEnv, EnvVar: "K"})
 		var numbers strings.Builder
 		for n := range 50000 {
 			fmt.Fprintln(&numbers, n+1)
 		}
-		first := f.run(cmd)
+		first := f.MustRun(cmd)
 		require.True(t, first.Kept == numbers.String()+"[redacted]\n"+numbers.String(), "kept %d bytes", len(first.Kept))
 
-		again := f.run(cmd)
+		again := f.MustRun(cmd)
 		require.Equal(t, first.Output, again.Output)
 		require.Contains(t, again.Kept, clipNotice, "a box frees what has been collected")
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/activities/sandbox"
+	"holdfast/activities/sandbox/sandboxtest"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
 	"holdfast/internal/prereq"
@@ -84,11 +85,11 @@ func TestGatewayInAContainer(t *testing.T) {
 
 	gateway := func(workspace, hostHome string) string {
 		job, err := json.Marshal(gatewayJob{
-			Home: "/data", HostHome: hostHome, Image: f.box.Image, Command: command("cat note"), Mounts: []sandbox.Mount{{Host: workspace, Path: "/workspace"}},
+			Home: "/data", HostHome: hostHome, Image: f.Box.Image, Command: sandboxtest.Command("cat note"), Mounts: []sandbox.Mount{{Host: workspace, Path: "/workspace"}},
 		})
 		require.NoError(t, err)
 		created, err := api.ContainerCreate(t.Context(), &container.Config{
-			Image: f.box.Image, Entrypoint: []string{"/gateway"}, Env: []string{gatewayJobVar + "=" + string(job)},
+			Image: f.Box.Image, Entrypoint: []string{"/gateway"}, Env: []string{gatewayJobVar + "=" + string(job)},
 		}, &container.HostConfig{NetworkMode: "none", Mounts: []mount.Mount{
 			{Type: mount.TypeBind, Source: binary, Target: "/gateway", ReadOnly: true},
 			{Type: mount.TypeBind, Source: socket, Target: "/var/run/docker.sock"},
@@ -120,10 +121,10 @@ func BenchmarkWarmCommand(b *testing.B) {
 	for _, tier := range everyTier {
 		b.Run(tier, func(b *testing.B) {
 			f := newFixture(b, tier)
-			f.reopen()
+			f.Reopen()
 			for b.Loop() {
-				f.reopen()
-				f.sh("true")
+				f.Reopen()
+				f.Sh("true")
 			}
 		})
 	}
@@ -132,7 +133,7 @@ func BenchmarkWarmCommand(b *testing.B) {
 // BenchmarkDockerExec is the yardstick for BenchmarkWarmCommand.
 func BenchmarkDockerExec(b *testing.B) {
 	f, docker := newFixture(b, sandbox.TierDocker), needProgram(b, "docker")
-	f.reopen()
+	f.Reopen()
 	for b.Loop() {
 		require.NoError(b, exec.CommandContext(b.Context(), docker, "exec", f.name(), "sh", "-c", "true").Run())
 	}
