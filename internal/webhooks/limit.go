@@ -52,3 +52,11 @@ type tooSoon struct {
 
 func (e tooSoon) Unwrap() error             { return e.error }
 func (e tooSoon) RetryAfter() time.Duration { return e.wait }
+
+// CheckSize returns a TooLarge error for a body past the limit.
+func CheckSize(size, limit int64) error {
+	if size > limit {
+		return domain.Errorf(domain.TooLarge, "The body is larger than this route's limit of %d bytes.", limit)
+	}
+	return nil
+}
