@@ -1,4 +1,5 @@
 // Package openclaw serves the OpenClaw gateway protocol, versions 3 and 4, over WebSocket.
+// In its comments the old client is OpenClaw 2026.2.17, and the new one 2026.9.6.
 package openclaw
 
 import (
