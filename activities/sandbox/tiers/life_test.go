@@ -13,7 +13,7 @@ import (
 	"holdfast/activities/sandbox/sandboxtest"
 )
 
-// reapAtOnce reaps as a newly started process would, with no sandboxtest.Patience at all.
+// reapAtOnce reaps as a newly started process would, with no patience at all.
 func (f *fixture) reapAtOnce() {
 	f.t.Helper()
 	successor, err := New(Options{Home: f.home, IdleTimeout: func() time.Duration { return time.Nanosecond }})
