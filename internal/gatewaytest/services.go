@@ -101,6 +101,23 @@ func NewTemporalServer(t testing.TB) *TemporalServer {
 // Start starts it again after Crash, with the same address and histories.
 func (s *TemporalServer) Start() {
 	s.t.Helper()
+	log := s.launch()
+	for deadline := time.Now().Add(2 * Patience); ; time.Sleep(25 * time.Millisecond) {
+		said, _ := os.ReadFile(log)
+		if bytes.Contains(said, []byte("Server:")) {
+			return
+		}
+		require.False(s.t, time.Now().After(deadline), "Temporal did not start: %s", said)
+		// On a busy machine it can run out of the few seconds that it gives itself.
+		if bytes.Contains(said, []byte("failed starting server")) && bytes.Contains(said, []byte("deadline exceeded")) {
+			s.Crash()
+			s.launch()
+		}
+	}
+}
+
+func (s *TemporalServer) launch() (logFile string) {
+	s.t.Helper()
 	host, port, err := net.SplitHostPort(s.Address)
 	require.NoError(s.t, err)
 	cmd := exec.Command(prereq.TemporalCLI(s.t), "server", "start-dev", "--headless", "--ip", host, "--port", port,
@@ -113,13 +130,7 @@ func (s *TemporalServer) Start() {
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + s.dir}, log, log
 	require.NoError(s.t, cmd.Start())
 	s.cmd = cmd
-	for deadline := time.Now().Add(Patience); ; time.Sleep(25 * time.Millisecond) {
-		said, _ := os.ReadFile(log.Name())
-		if bytes.Contains(said, []byte("Server:")) {
-			return
-		}
-		require.False(s.t, time.Now().After(deadline), "Temporal did not start: %s", said)
-	}
+	return log.Name()
 }
 
 // PID is the running process's.
