@@ -46,6 +46,10 @@ func newSettings() *settings {
 		dc.ReplicationProcessorSchedulerWorkerCount.Key():            1,
 		dc.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
 
+		// These two count encoded bytes and hold many times as much. The first serves only replication.
+		dc.XDCCacheMaxSizeBytes.Key():    64 << 10,
+		dc.EventsCacheMaxSizeBytes.Key(): 32 << 10,
+
 		// No call home, and no reliance on the worker service.
 		dc.EnableServerVersionCheck.Key():      false,
 		dc.EnableParentClosePolicyWorker.Key(): false,
