@@ -29,7 +29,7 @@ const (
 	// ten seconds after which Docker and most supervisors kill.
 	drainTime = 8 * time.Second
 	// cachedWorkflows keeps memory flat however many approvals wait.
-	cachedWorkflows = 256
+	cachedWorkflows = 96
 )
 
 func (g *Gateway) wireCore(context.Context) error {
