@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"holdfast/internal/domain"
 	"holdfast/internal/schedule"
@@ -59,7 +60,7 @@ func (c *Cron) check(report checker) {
 // SetDefaults implements strictyaml.Defaulter.
 func (j *CronJob) SetDefaults() { j.Enabled = true }
 
-var jobIDPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,47}$`)
+var jobIDPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]*$`)
 
 func (j *CronJob) check(c checker) {
 	switch {
@@ -67,7 +68,7 @@ func (j *CronJob) check(c checker) {
 		c.fail("id", "is the built-in heartbeat's; choose another")
 	case j.ID == ConsolidationJob:
 		c.fail("id", "is kept for memory.consolidate; choose another")
-	case j.ID != "" && !jobIDPattern.MatchString(j.ID):
+	case j.ID != "" && (!jobIDPattern.MatchString(j.ID) || utf8.RuneCountInString(j.ID) > 48):
 		c.fail("id", "expected at most 48 letters, digits, spaces, dots, hyphens and underscores")
 	}
 	j.checkSchedule(c)

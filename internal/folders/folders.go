@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
@@ -75,7 +76,7 @@ func Problems(dir home.Dir, settings *config.Config) []domain.Problem {
 }
 
 var (
-	validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN._-]{0,63}$`)
+	validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN._-]*$`)
 	unfit     = regexp.MustCompile(`[^\pL\pM\pN._-]+`)
 )
 
@@ -108,7 +109,7 @@ func examine(dir home.Dir, written []Folder) []Folder {
 }
 
 func (f *Folder) resolve(dir home.Dir) error {
-	if !validName.MatchString(f.Name) {
+	if !validName.MatchString(f.Name) || utf8.RuneCountInString(f.Name) > 64 {
 		return domain.Errorf(domain.Invalid, "The name %q must be up to 64 letters, digits, dots, dashes or underscores, with no dot or dash first.", domain.Clip(f.Name, 100))
 	}
 	if !filepath.IsAbs(f.Path) {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"holdfast/internal/strictyaml"
 )
@@ -81,7 +82,8 @@ func Parse(text string) ([]Rule, error) {
 	return decode(document)
 }
 
-var idPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,79}$`)
+// The length is checked apart, since a counted Unicode class compiles to megabytes.
+var idPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
 func decode(document *strictyaml.Document) ([]Rule, error) {
 	var file struct {
@@ -127,7 +129,7 @@ func (r *Rule) check(object func(key, format string, args ...any)) {
 			object(field.key, "the text is %d bytes and the limit is %d", len(*field.text), MaxTextBytes)
 		}
 	}
-	if r.ID != "" && !idPattern.MatchString(r.ID) {
+	if r.ID != "" && (!idPattern.MatchString(r.ID) || utf8.RuneCountInString(r.ID) > 80) {
 		object("id", "use up to 80 letters, digits, dots, hyphens and underscores, as in quiet-after-payslips")
 	}
 	if r.Mode = strings.ToLower(strings.TrimSpace(r.Mode)); r.Mode == "" {
