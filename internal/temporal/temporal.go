@@ -52,11 +52,15 @@ func Dial(ctx context.Context, endpoint Endpoint, options Options) (client.Clien
 	}
 	nameBuild()
 	c, err := client.DialContext(ctx, client.Options{
-		HostPort:          endpoint.Target(),
-		Namespace:         endpoint.Namespace,
-		Identity:          options.Identity,
-		Logger:            log.NewStructuredLogger(options.Logger),
-		ConnectionOptions: client.ConnectionOptions{TLS: endpoint.TLS, DialOptions: endpoint.SignIn()},
+		HostPort:  endpoint.Target(),
+		Namespace: endpoint.Namespace,
+		Identity:  options.Identity,
+		Logger:    log.NewStructuredLogger(options.Logger),
+		ConnectionOptions: client.ConnectionOptions{
+			TLS: endpoint.TLS, DialOptions: endpoint.SignIn(),
+			// Payloads are references of a few hundred bytes, so the default, gzip, only costs time and memory.
+			GrpcCompression: &client.GrpcCompressionNone{},
+		},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connect to Temporal at %s: %w; check that it is running and that temporal.address, .tls and .api_key are right", endpoint.Address, err)
