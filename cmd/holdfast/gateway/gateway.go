@@ -152,7 +152,7 @@ func Start(ctx context.Context, options Options) (*Gateway, error) {
 		g.wireAccounts,
 		g.wireNodes,
 		g.wireMCP,
-		g.wireTunnel, g.watchDisk,
+		g.wireTunnel, g.watchDisk, g.trimHeapWhenQuiet,
 		// The policy is checked against the tools, so it follows everything that adds one.
 		g.wirePolicy, g.wireOpenAI,
 		g.finishImports,
