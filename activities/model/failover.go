@@ -11,6 +11,7 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/llm"
 	"holdfast/internal/llm/catalog"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -173,12 +174,7 @@ func (a *attempt) pickModel(ctx context.Context, name string) (llm.Model, error)
 		return nil, domain.Errorf(domain.Unavailable, "%s", a.failover.verdict(past))
 	}
 	// Temporal has done the waiting, unless a crash came between the setback and its report.
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-time.After(time.Until(a.asking.at)):
-		return byName[a.asking.model], nil
-	}
+	return byName[a.asking.model], sleep.For(ctx, time.Until(a.asking.at))
 }
 
 func (a *attempt) setbackKey(number int) string { return fmt.Sprintf("%d/%d", a.step, number) }

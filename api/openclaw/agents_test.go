@@ -11,7 +11,7 @@ import (
 func TestEachAgentHasSessionsOfItsOwn(t *testing.T) {
 	t.Parallel()
 	g := newGateway(t)
-	g.Server.options.Agents = func() []domain.AgentInfo {
+	g.options.Agents = func() []domain.AgentInfo {
 		return []domain.AgentInfo{{ID: "main", Name: "main"}, {ID: "scout", Name: "Scout"}}
 	}
 	c := g.connect()

@@ -16,10 +16,16 @@ func Clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
+	limit = RuneStart(text, limit)
 	return fmt.Sprintf("%s… [%d more bytes]", text[:limit], len(text)-limit)
+}
+
+// RuneStart moves a byte offset back to where text can be cut between two characters.
+func RuneStart(text string, offset int) int {
+	for offset > 0 && offset < len(text) && !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	return offset
 }
 
 // FirstRunes keeps the first count characters of text, with no note of the rest.

@@ -116,7 +116,7 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		"agents/scout/agent.yaml":   "description: Looks around.\nmodel: lab:small\ntools: [read_file, delegate]\nsystem_prompt: You scout.\ntemperature: 0\n",
 		"agents/scout/soul.md":      "Scout's soul.",
 		"agents/careful/viber.yaml": "requireApproval: [write_file]\n",
-		"agents/broken/agent.yaml":  "name: Broken\nmodle: x\n",
+		"agents/broken/agent.yaml":  "name: Broken\nalowed: x\n",
 	}})
 	write := calling("write_file", args{"path": "out.txt", "content": "x"})
 	story := func(name string, tell func(*testing.T, *gatewaytest.Gateway)) {
@@ -140,7 +140,7 @@ func TestATeamWorksToAPlan(t *testing.T) {
 		listed, _, err := g.CLI("agents", "list")
 		require.NoError(t, err)
 		require.Contains(t, listed, "Looks around.")
-		require.Contains(t, listed, "modle")
+		require.Contains(t, listed, "alowed")
 	})
 
 	story("an admin adds and removes an agent", func(t *testing.T, g *gatewaytest.Gateway) {

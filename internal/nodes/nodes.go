@@ -20,6 +20,7 @@ import (
 	"holdfast/internal/home"
 	"holdfast/internal/nodes/link"
 	"holdfast/internal/redact"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -99,7 +100,7 @@ func (s *Service) Problems(context.Context) []domain.Problem {
 func (s *Service) Listen(ctx context.Context) {
 	var open string
 	shut := func() {}
-	for alive := true; alive; alive = link.Pause(ctx, followEvery) {
+	for alive := true; alive; alive = sleep.For(ctx, followEvery) == nil {
 		var wanted string
 		if settings := s.Config().Nodes; settings.Enabled {
 			wanted = net.JoinHostPort(settings.Bind, strconv.Itoa(settings.Port))

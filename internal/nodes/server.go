@@ -17,6 +17,7 @@ import (
 
 	"holdfast/internal/domain"
 	"holdfast/internal/nodes/link"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -77,7 +78,7 @@ func (s *Service) Serve(listener net.Listener) (stop func(), err error) {
 }
 
 func (s *server) repeat(ctx context.Context, pause time.Duration, what string, work func(context.Context) error) {
-	for alive := true; alive; alive = link.Pause(ctx, pause) {
+	for alive := true; alive; alive = sleep.For(ctx, pause) == nil {
 		if err := work(ctx); err != nil && ctx.Err() == nil {
 			s.Logger.Warn("could not "+what, "error", err)
 		}

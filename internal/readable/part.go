@@ -3,7 +3,8 @@ package readable
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
+
+	"holdfast/internal/domain"
 )
 
 // PartBytes is how much of a long text is shown at once.
@@ -14,20 +15,13 @@ func Part(text string, offset int) string {
 	if offset > 0 && offset >= len(text) {
 		return fmt.Sprintf("[There is nothing at offset %d: the text has %d bytes.]", offset, len(text))
 	}
-	start := characterAt(text, max(offset, 0))
+	start := domain.RuneStart(text, max(offset, 0))
 	if len(text)-start <= PartBytes {
 		return text[start:]
 	}
-	end := characterAt(text, start+PartBytes)
+	end := domain.RuneStart(text, start+PartBytes)
 	if line := strings.LastIndexByte(text[start:end], '\n'); line > PartBytes/2 {
 		end = start + line + 1
 	}
 	return fmt.Sprintf("%s\n[Bytes %d to %d of %d. Read on with offset %d.]", text[start:end], start, end, len(text), end)
-}
-
-func characterAt(text string, offset int) int {
-	for offset > 0 && !utf8.RuneStart(text[offset]) {
-		offset--
-	}
-	return offset
 }

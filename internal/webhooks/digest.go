@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -37,16 +36,9 @@ func (p Payload) digest() (shown string, whole bool) {
 		return p.Text, true
 	}
 	// A log's last lines often matter most.
-	head := startOfRune(p.Text, digestBytes*2/3)
-	tail := startOfRune(p.Text, len(p.Text)-(digestBytes-head-noteBytes))
+	head := domain.RuneStart(p.Text, digestBytes*2/3)
+	tail := domain.RuneStart(p.Text, len(p.Text)-(digestBytes-head-noteBytes))
 	return fmt.Sprintf("%s\n… [%d more bytes]\n%s", p.Text[:head], tail-head, p.Text[tail:]), false
-}
-
-func startOfRune(text string, at int) int {
-	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return at
 }
 
 // node is a JSON value without its noise.

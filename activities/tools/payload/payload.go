@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"holdfast/activities/tools"
 	"holdfast/db"
@@ -77,7 +76,7 @@ func (r reader) Run(ctx context.Context, call tools.Call) (tools.Result, error) 
 	if in.Offset > len(text) {
 		return tools.Result{}, domain.Errorf(domain.Invalid, "The offset is past the end, which is at %d.", len(text))
 	}
-	from, to := startOfRune(text, in.Offset), startOfRune(text, min(in.Offset+pageBytes, len(text)))
+	from, to := domain.RuneStart(text, in.Offset), domain.RuneStart(text, min(in.Offset+pageBytes, len(text)))
 	note := fmt.Sprintf("Bytes %d to %d of %d, of %s.", from, to, len(text), what)
 	if to < len(text) {
 		note += fmt.Sprintf(" For more, call again with offset %d.", to)
@@ -101,11 +100,4 @@ func choose(body webhooks.Payload, path string) (text, what string, err error) {
 		return "", "", domain.Errorf(domain.NotFound, "The body (%s) has no field %q. Leave out path to read all of it.", body.Format, domain.Clip(path, 200))
 	}
 	return strings.TrimSuffix(values.String(), "\n"), "the field", nil
-}
-
-func startOfRune(text string, at int) int {
-	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return at
 }

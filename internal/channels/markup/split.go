@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"holdfast/internal/domain"
 )
 
 // Split renders Markdown as pieces that each fit the limit and stand alone: formatting is closed
@@ -35,12 +37,7 @@ func (f Format) cut(spans []span, text string) int {
 	if f.Limit == 0 {
 		return len(text)
 	}
-	whole := func(size int) int {
-		for size > 0 && size < len(text) && !utf8.RuneStart(text[size]) {
-			size--
-		}
-		return size
-	}
+	whole := func(size int) int { return domain.RuneStart(text, size) }
 	fits := func(size int) bool {
 		head, _ := divide(spans, whole(size))
 		return f.fits(f.piece(head))

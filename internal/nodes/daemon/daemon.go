@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
 	"holdfast/internal/nodes/link"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -93,7 +94,7 @@ func (d *daemon) stayConnected(ctx context.Context) error {
 			complaint = err.Error()
 			d.logger.Warn("not connected; trying again", "gateway", d.identity.Gateway, "error", err)
 		}
-		link.Pause(ctx, pause)
+		_ = sleep.For(ctx, pause)
 	}
 }
 
@@ -144,7 +145,7 @@ func (d *daemon) converse(ctx context.Context, conn *websocket.Conn) error {
 // announce keeps the gateway told of the offer until renewal is due. It reads the wall clock, since timers stand still while a laptop sleeps.
 func (d *daemon) announce(ctx context.Context, conn *websocket.Conn) error {
 	var told, complaint string
-	for alive := true; alive; alive = link.Pause(ctx, rereadEvery) {
+	for alive := true; alive; alive = sleep.For(ctx, rereadEvery) == nil {
 		allowed, err := readSettings(d.home)
 		if err == nil {
 			complaint = ""

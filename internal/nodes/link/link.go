@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 // ServerName is in the certificate of every gateway. A node knows its own by the authority, at whatever address.
@@ -122,7 +123,7 @@ func Receive(ctx context.Context, conn *websocket.Conn, handle func(Message) err
 
 // KeepAlive returns once the other side stops answering, or the context ends.
 func KeepAlive(ctx context.Context, conn *websocket.Conn) error {
-	for Pause(ctx, Heartbeat) {
+	for sleep.For(ctx, Heartbeat) == nil {
 		ping, cancel := context.WithTimeout(ctx, Patience)
 		err := conn.Ping(ping)
 		if cancel(); err != nil {
@@ -130,15 +131,6 @@ func KeepAlive(ctx context.Context, conn *websocket.Conn) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// Pause waits, and reports whether the context is still alive.
-func Pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // CheckOffer refuses an offer that is too large, or whose names are not fit for prompts and labels.
