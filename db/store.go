@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -30,7 +31,11 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-const maxConnections = 10
+const (
+	maxConnections = 10
+	// idleConnection is how long an unused connection keeps its PostgreSQL process, which holds several megabytes.
+	idleConnection = 20 * time.Second
+)
 
 // Reader holds the queries that change nothing. On a Tx they see its own writes.
 type Reader struct {
@@ -70,6 +75,9 @@ func Open(ctx context.Context, url string, journalKey []byte) (*Store, error) {
 	}
 	if !strings.Contains(url, "pool_max_conns=") {
 		config.MaxConns = maxConnections
+	}
+	if !strings.Contains(url, "pool_max_conn_idle_time=") {
+		config.MaxConnIdleTime, config.HealthCheckPeriod = idleConnection, idleConnection/2
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
