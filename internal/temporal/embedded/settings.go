@@ -36,6 +36,11 @@ func newSettings() *settings {
 		dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dc.NamespaceCacheRefreshInterval.Key():       namespaceRefresh,
 
+		// The UI's list may lag by a second. Its rows are the dearest that a turn writes,
+		// and a turn that has ended by then needs one instead of three.
+		dc.VisibilityProcessorMaxPollRPS.Key(): 1,
+		dc.VisibilityTaskBatchSize.Key():       1000,
+
 		// Little memory.
 		dc.HistoryCacheHostLevelMaxSize.Key():                        512,
 		dc.TransferProcessorSchedulerWorkerCount.Key():               2 * taskWorkers,

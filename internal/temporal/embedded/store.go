@@ -28,15 +28,17 @@ type store struct {
 	source   string // in the server's embedded SQL
 	version  string
 	maxConns int32
-	pool     *pgxpool.Pool
+	// byKey says that every query goes by primary key, so one plan serves all its arguments.
+	byKey bool
+	pool  *pgxpool.Pool
 }
 
 type stores struct{ main, visibility *store }
 
 func newStores() stores {
 	return stores{
-		main:       &store{schema: "temporal", source: "postgresql/v12/temporal", version: v12.Version, maxConns: 10},
-		visibility: &store{schema: "temporal_visibility", source: "postgresql/v12/visibility", version: v12.VisibilityVersion, maxConns: 3},
+		main:       &store{schema: "temporal", source: "postgresql/v12/temporal", version: v12.Version, maxConns: 6, byKey: true},
+		visibility: &store{schema: "temporal_visibility", source: "postgresql/v12/visibility", version: v12.VisibilityVersion, maxConns: 2},
 	}
 }
 
@@ -67,6 +69,9 @@ func (s *store) open(ctx context.Context, databaseURL string, logger log.Logger)
 		return errors.New("the database URL cannot be read; it should look like postgres://user:password@host:5432/name")
 	}
 	cfg.ConnConfig.RuntimeParams["search_path"] = s.schema
+	if s.byKey {
+		cfg.ConnConfig.RuntimeParams["plan_cache_mode"] = "force_generic_plan"
+	}
 	cfg.MaxConns, cfg.MinConns = s.maxConns, 0
 	cfg.MaxConnIdleTime, cfg.HealthCheckPeriod = idleConnection, idleConnection/2
 	cfg.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
