@@ -56,6 +56,8 @@ type attempt struct {
 	first bool
 	// memories is the block of structured memories.
 	memories string
+	// system is the system prompt, read once for each composition.
+	system []string
 	tab      *usage.Tab
 	// failover and asking are set by pickModel.
 	failover failover
@@ -172,6 +174,7 @@ func (a *attempt) compose(ctx context.Context, model llm.Model) ([]domain.Entry,
 	if err := a.loadMemories(ctx); err != nil {
 		return nil, llm.Request{}, err
 	}
+	a.system = a.systemPrompt(a.run.CreatedAt.In(a.zone()))
 	past, err := a.Store.Recollect(ctx, a.run)
 	if err != nil {
 		return nil, llm.Request{}, err

@@ -33,7 +33,7 @@ Each user message ends with the time it was sent.`
 // request builds what the model is sent. Nothing in it depends on the clock but
 // the choice of daily notes, so one request is a prefix of the next and providers can cache it.
 func (a *attempt) request(entries []domain.Entry) llm.Request {
-	zone := a.run.By().Location(a.config.Location())
+	zone := a.zone()
 	messages := make([]domain.Message, len(entries))
 	for i, entry := range entries {
 		messages[i] = entry.Message
@@ -44,10 +44,12 @@ func (a *attempt) request(entries []domain.Entry) llm.Request {
 		}
 	}
 	return llm.Request{
-		System: a.systemPrompt(a.run.CreatedAt.In(zone)), Messages: messages,
+		System: slices.Clone(a.system), Messages: messages,
 		Tools: a.Tools.Specs(a.run), MaxTokens: a.config.Agent.MaxTokens, Sampling: a.config.Agent.Sampling,
 	}
 }
+
+func (a *attempt) zone() *time.Location { return a.run.By().Location(a.config.Location()) }
 
 // systemPrompt returns what rarely changes, then what the agent writes to.
 func (a *attempt) systemPrompt(today time.Time) []string {

@@ -83,7 +83,7 @@ func (a *attempt) relevant(ctx context.Context, message string, earlier map[doma
 	if len(hits) == 0 {
 		return nil
 	}
-	prompt := strings.Join(a.systemPrompt(a.run.CreatedAt.In(a.run.By().Location(a.config.Location()))), "\n")
+	prompt := strings.Join(a.system, "\n")
 	for _, hit := range hits {
 		passage := domain.RecalledPassage{Path: hit.Path, Text: a.Scrubber.String(hit.Text)}
 		if hit.Memory != nil {
