@@ -34,7 +34,7 @@ var migrations embed.FS
 const (
 	maxConnections = 10
 	// idleConnection is how long an unused connection keeps its PostgreSQL process, which holds several megabytes.
-	idleConnection = 20 * time.Second
+	idleConnection = 15 * time.Second
 )
 
 // Reader holds the queries that change nothing. On a Tx they see its own writes.
@@ -77,7 +77,7 @@ func Open(ctx context.Context, url string, journalKey []byte) (*Store, error) {
 		config.MaxConns = maxConnections
 	}
 	if !strings.Contains(url, "pool_max_conn_idle_time=") {
-		config.MaxConnIdleTime, config.HealthCheckPeriod = idleConnection, idleConnection/2
+		config.MaxConnIdleTime, config.HealthCheckPeriod = idleConnection, idleConnection/3
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 )
 
 // idleConnection is how long an unused connection keeps its PostgreSQL process.
-const idleConnection = 20 * time.Second
+const idleConnection = 15 * time.Second
 
 // store is one of the server's two sets of tables. All services share its
 // pool; left alone, each would open several, at a process for each connection.
@@ -73,7 +73,7 @@ func (s *store) open(ctx context.Context, databaseURL string, logger log.Logger)
 		cfg.ConnConfig.RuntimeParams["plan_cache_mode"] = "force_generic_plan"
 	}
 	cfg.MaxConns, cfg.MinConns = s.maxConns, 0
-	cfg.MaxConnIdleTime, cfg.HealthCheckPeriod = idleConnection, idleConnection/2
+	cfg.MaxConnIdleTime, cfg.HealthCheckPeriod = idleConnection, idleConnection/3
 	cfg.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
 		// As in the server's own driver: it stores durations as integers.
 		conn.TypeMap().RegisterDefaultPgType(time.Duration(0), "int8")
