@@ -42,7 +42,7 @@ var listQueries = map[string][]string{
 	"/rules":              {"conversation=main"},
 	"/nodes":              {"", "revoked=true"},
 	"/integrations":       {"", "q=mail"},
-	"/memory/search":      {"q=zeppelin", "q=garden", "q=zeppelin&conversations=true", "q=garden&conversations=true"},
+	"/memory/search":      {"q=zeppelin", "q=garden", "q=harbour&conversations=true", "q=garden&conversations=true"},
 	"/usage":              {"days=3&by=day", "days=3&by=conversation", "user=*&from=TODAY&to=TODAY&by=user"},
 }
 
