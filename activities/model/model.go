@@ -58,7 +58,7 @@ type attempt struct {
 	memories string
 	// system is the system prompt, read once for each composition.
 	system []string
-	tab      *usage.Tab
+	tab    *usage.Tab
 	// failover and asking are set by pickModel.
 	failover failover
 	asking   modelTry
