@@ -55,7 +55,7 @@ test("a first run sets up a provider, then chats", async ({ page }) => {
   await expect(log).toContainText("<script>alert(1)</script>");
   await expect(log).toContainText("note.pdf");
   await expect(log.locator("img, script")).toHaveCount(0);
-  await expect(log.getByRole("link")).toHaveText(["chart pictures.example"]);
+  await expect(log.locator(".markdown").getByRole("link")).toHaveText(["chart pictures.example"]);
 
   await page.keyboard.type("/mod");
   await expect(page.getByRole("option", { name: "/model" })).toBeVisible();
