@@ -21,9 +21,10 @@ build:
 	@test -e bin/holdfast || echo "The first build compiles the Temporal server, which takes several minutes."
 	go build -ldflags='-s -w' -o bin/holdfast ./cmd/holdfast
 
+# Many tests wait on other processes, so one more runs at once than there are cores.
 test: build
 	@! command -v npm >/dev/null || $(MAKE) -s $(WEB)/node_modules
-	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' go test -count=1 -timeout=20m ./...
+	HOLDFAST_TEST_BINARY='$(CURDIR)/bin/holdfast' go test -count=1 -parallel=$$(($$(getconf _NPROCESSORS_ONLN) + 1)) -timeout=30m ./...
 
 # Archives, Debian packages and checksums. Each target compiles the Temporal server anew.
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
