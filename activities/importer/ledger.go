@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,9 +9,10 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"holdfast/internal/configedit"
+	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 	"holdfast/internal/home"
 )
 
@@ -95,7 +97,7 @@ func Paused(dir home.Dir) (names []string, err error) {
 		}
 	}
 	if jobs > 0 {
-		names = append(names, counted(jobs, "job"))
+		names = append(names, domain.Count(jobs, "job"))
 	}
 	return names, err
 }
@@ -113,12 +115,5 @@ func lock(dir home.Dir) (release func(), err error) {
 	if err := os.MkdirAll(dir.State(stateFolder), 0o700); err != nil {
 		return nil, err
 	}
-	folder, err := os.Open(dir.State(stateFolder))
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	return func() { _ = folder.Close() }, nil
+	return filelock.Folder(context.Background(), dir.State(stateFolder))
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,8 +13,10 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/config"
 	"holdfast/internal/configedit"
+	"holdfast/internal/domain"
 	"holdfast/internal/home"
 	"holdfast/internal/textfile"
 )
@@ -136,10 +136,7 @@ func (f file) bytes() ([]byte, error) {
 	return os.ReadFile(f.from)
 }
 
-func digest(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:16])
-}
+func digest(content []byte) string { return domain.Hash(content)[:32] }
 
 // outcomeOf lets content replace only a default or an earlier import that nobody has edited.
 func (m *move) outcomeOf(to string, content []byte) Outcome {
@@ -194,16 +191,9 @@ func (m *move) moveFiles(context.Context) error {
 		}
 	}
 	for _, key := range groups {
-		m.note(key.kind, key.folder+"/", key.outcome, counted(counts[key], "file"))
+		m.note(key.kind, key.folder+"/", key.outcome, domain.Count(counts[key], "file"))
 	}
 	return m.saveLedger()
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 // write replaces a file in one step. Commands can plant links in the workspace, so none is followed out of it.
@@ -227,18 +217,8 @@ func (m *move) write(f file, content []byte) error {
 	if info, err := os.Stat(f.from); err == nil {
 		mode |= info.Mode() & 0o100
 	}
-	draft := path.Join(path.Dir(rel), ".draft-import")
-	defer func() { _ = root.Remove(draft) }()
-	if err := errors.Join(root.MkdirAll(path.Dir(rel), 0o700), root.RemoveAll(draft)); err != nil {
+	if err := root.MkdirAll(path.Dir(rel), 0o700); err != nil {
 		return err
 	}
-	out, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = out.Write(content)
-	if err := errors.Join(err, out.Sync(), out.Close()); err != nil {
-		return err
-	}
-	return root.Rename(draft, rel)
+	return atomicfile.WriteIn(root, rel, content, atomicfile.Options{Mode: mode, Draft: ".draft-import"})
 }

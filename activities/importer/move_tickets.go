@@ -64,7 +64,7 @@ func (m *move) stageConversations(ctx context.Context) error {
 			continue
 		}
 		if extra := len(turns) - maxTurns; extra > 0 {
-			m.skip(kindConversation, c.name, "its oldest %s, since the limit is %d", counted(extra, "turn"), maxTurns)
+			m.skip(kindConversation, c.name, "its oldest %s, since the limit is %d", domain.Count(extra, "turn"), maxTurns)
 			turns = turns[extra:]
 		}
 		for i, t := range turns {
@@ -72,7 +72,7 @@ func (m *move) stageConversations(ctx context.Context) error {
 		}
 		if len(turns) > 0 {
 			results += loaded.results
-			item := ImportItem{Kind: kindConversation, Name: c.name, Detail: counted(len(turns), "turn")}
+			item := ImportItem{Kind: kindConversation, Name: c.name, Detail: domain.Count(len(turns), "turn")}
 			err = m.leave(item, turns[len(turns)-1].Key, ticket{Conversation: c.name, Label: c.label, Turns: turns})
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {
@@ -80,7 +80,7 @@ func (m *move) stageConversations(ctx context.Context) error {
 		}
 	}
 	if results > 0 {
-		m.skip(kindData, counted(results, "tool result"), "a conversation keeps what was said and the names of the tools used, without their results or the model's thinking")
+		m.skip(kindData, domain.Count(results, "tool result"), "a conversation keeps what was said and the names of the tools used, without their results or the model's thinking")
 	}
 	return nil
 }

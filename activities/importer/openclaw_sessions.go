@@ -53,7 +53,7 @@ func (o *openClaw) readSessions() error {
 		}
 	}
 	if left > 0 {
-		o.skip(kindConversation, counted(left, "session"), "those of jobs, hooks and subagents are left out")
+		o.skip(kindConversation, domain.Count(left, "session"), "those of jobs, hooks and subagents are left out")
 	}
 	return nil
 }

@@ -120,7 +120,7 @@ func (s *Service) addConversation(ctx context.Context, t ticket) (ImportItem, er
 		past.Turns = append(past.Turns, db.PastExchange{Key: digest([]byte(turn.Key)), Message: turn.Message, Reply: turn.Reply, At: turn.At})
 	}
 	name, added, err := s.Store.AddPast(ctx, domain.Owner, past)
-	item := ImportItem{Kind: kindConversation, Name: t.Conversation, Outcome: Imported, Detail: counted(added, "turn")}
+	item := ImportItem{Kind: kindConversation, Name: t.Conversation, Outcome: Imported, Detail: domain.Count(added, "turn")}
 	if added == 0 {
 		item.Outcome, item.Detail = Unchanged, ""
 	} else if name != t.Conversation {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/chacha20poly1305"
 
 	"holdfast/internal/config"
+	"holdfast/internal/domain"
 )
 
 // zeroClawChannels has the keys that are spelt as ours, for each channel.
@@ -98,7 +99,7 @@ func (p *plan) zeroClawMemories(path string) error {
 	rows, err := brain.rows("memories", "key, content", "WHERE category <> 'conversation' ORDER BY rowid")
 	// This one only adds a line to the report.
 	if said, _ := brain.rows("memories", "1", "WHERE category = 'conversation'"); len(said) > 0 {
-		p.skip(kindMemory, counted(len(said), "saved message"), "those of the category conversation are not notes")
+		p.skip(kindMemory, domain.Count(len(said), "saved message"), "those of the category conversation are not notes")
 	}
 	var note strings.Builder
 	for _, row := range rows {

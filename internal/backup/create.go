@@ -2,14 +2,15 @@ package backup
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/jackc/pgx/v5"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
@@ -40,11 +41,11 @@ func Create(ctx context.Context, options CreateOptions) (Summary, error) {
 	if err := CheckWhole(options.Home); err != nil {
 		return Summary{}, err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(options.File), draftPattern)
+	draft, err := atomicfile.Begin(options.File, atomicfile.Options{Mode: 0o600, Draft: draftPrefix + rand.Text()})
 	if err != nil {
 		return Summary{}, fmt.Errorf("write the backup: %w", err)
 	}
-	defer func() { _, _ = draft.Close(), os.Remove(draft.Name()) }()
+	defer draft.Discard()
 	url, release, err := options.reachDatabase(ctx)
 	if err != nil {
 		return Summary{}, err
@@ -57,15 +58,11 @@ func Create(ctx context.Context, options CreateOptions) (Summary, error) {
 	defer func() { _ = conn.Close(ctx) }()
 	summary, err := options.write(ctx, conn, draft)
 	if err == nil {
-		err = draft.Sync()
-	}
-	if err == nil {
-		err = os.Rename(draft.Name(), options.File)
+		err = draft.CommitNew()
 	}
 	if err != nil {
 		return Summary{}, fmt.Errorf("no backup was made: %w", err)
 	}
-	syncFolder(filepath.Dir(options.File))
 	return summary, nil
 }
 
@@ -107,7 +104,7 @@ func startPostgres(ctx context.Context, dir home.Dir) (*postgres.Server, error) 
 }
 
 // write reads the files after the snapshot has begun, so every file that a row speaks of is there.
-func (o CreateOptions) write(ctx context.Context, conn *pgx.Conn, to *os.File) (Summary, error) {
+func (o CreateOptions) write(ctx context.Context, conn *pgx.Conn, to *atomicfile.Draft) (Summary, error) {
 	manifest := Manifest{Format: format, Holdfast: o.Version}
 	checkpoint, err := manifest.describe(ctx, conn, o.Settings.Temporal.Address == "")
 	if err != nil {
@@ -134,7 +131,7 @@ func (o CreateOptions) write(ctx context.Context, conn *pgx.Conn, to *os.File) (
 	summary := manifest.summary(o.File)
 	summary.Encrypted = o.Passphrase != ""
 	files := &packer{archive: archive, home: o.Home, checkpoint: checkpoint}
-	if err := o.addHome(ctx, files, to, secrets); err != nil {
+	if err := o.addHome(ctx, files, to.Name(), secrets); err != nil {
 		return Summary{}, err
 	}
 	summary.Files, summary.Notes = files.files, append(summary.Notes, files.report()...)
@@ -156,8 +153,8 @@ func (o CreateOptions) exportVault(manifest *Manifest) vault.Copy {
 	return secrets
 }
 
-func (o CreateOptions) addHome(ctx context.Context, files *packer, output *os.File, secrets vault.Copy) (err error) {
-	if files.output, err = output.Stat(); err != nil {
+func (o CreateOptions) addHome(ctx context.Context, files *packer, output string, secrets vault.Copy) (err error) {
+	if files.output, err = os.Stat(output); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(string(o.Home))
@@ -177,11 +174,4 @@ func (o CreateOptions) addHome(ctx context.Context, files *packer, output *os.Fi
 		files.files++
 	}
 	return nil
-}
-
-// syncFolder ignores failure, since not every file system can sync a folder.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_, _ = folder.Sync(), folder.Close()
-	}
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	serviceVariables = "state/service.json"
-	draftPattern     = ".holdfast-backup-*"
+	draftPrefix      = ".holdfast-backup-"
 )
 
 // toolsFolders are where tools read and write.
@@ -19,7 +19,7 @@ var toolsFolders = []string{"workspace", "memory", "skills", "household", "users
 // Without home.id, a restored home leaves the original's containers alone, and without the service's variables its database.
 var notCarried = []string{
 	"logs", "lost+found", restoringMark, heldMark, serviceVariables, "state/.draft-*",
-	"backups", "holdfast-*.tar.gz*", draftPattern,
+	"backups", "holdfast-*.tar.gz*", draftPrefix + "*",
 	"state/postgres", "state/lock", "state/locks", "state/vault.lock", "state/gateway.json", "state/home.id",
 	"state/models", "state/vectors", "state/browser", "state/network", "state/hosts", "state/node", "state/sandbox/*",
 }

@@ -3,6 +3,7 @@ package configedit
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,10 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/config"
-	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 	"holdfast/internal/strictyaml"
 	"holdfast/internal/textfile"
 )
@@ -31,26 +32,19 @@ type Change struct {
 // replaces the file. Editors that use Set take turns; the file is saved as UTF-8.
 func Set(options config.Options, changes ...Change) (string, error) {
 	name := fileOf(options)
-	target := name
-	if linked, err := filepath.EvalSymlinks(name); err == nil {
-		target = linked
-	}
-	folder, err := os.Open(filepath.Dir(target))
+	unlock, err := filelock.Folder(context.Background(), filepath.Dir(atomicfile.Target(name)))
 	if err != nil {
 		return name, fmt.Errorf("edit the config: %w", err)
 	}
-	defer func() { _ = folder.Close() }()
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
-		return name, fmt.Errorf("lock the config: %w", err)
-	}
+	defer unlock()
 	text, err := edited(name, changes)
 	if err == nil {
-		err = save(options, name, target, text)
+		err = save(options, name, text)
 	}
 	if err != nil {
 		return name, fmt.Errorf("the config was not changed: %w", err)
 	}
-	return name, folder.Sync()
+	return name, nil
 }
 
 func fileOf(options config.Options) string {
@@ -92,34 +86,6 @@ func edited(name string, changes []Change) (string, error) {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
 	return text, nil
-}
-
-func save(options config.Options, name, target, text string) error {
-	draft, err := os.CreateTemp(filepath.Dir(target), ".draft-*"+filepath.Ext(name))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.WriteString(text)
-	if info, absent := os.Stat(target); absent == nil {
-		err = errors.Join(err, draft.Chmod(info.Mode().Perm()))
-	}
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := load(options, name, draft.Name()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), target)
-}
-
-// load returns the mistakes in a draft as those of the file it is to replace.
-func load(options config.Options, name, draft string) error {
-	options.File = draft
-	if _, err := config.Load(options); err != nil {
-		return domain.Errorf(domain.Invalid, "%s", strings.ReplaceAll(err.Error(), draft, name))
-	}
-	return nil
 }
 
 // spelling returns the key among some that is the wanted one: itself, or else itself in another letter case.

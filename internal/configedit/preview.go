@@ -1,11 +1,6 @@
 package configedit
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
-	"strings"
-
 	"holdfast/internal/config"
 )
 
@@ -16,19 +11,10 @@ func Preview(options config.Options, changes ...Change) (*config.Config, error) 
 	if err != nil {
 		return nil, err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(name), ".draft-*"+filepath.Ext(name))
+	draft, err := begin(name)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.WriteString(text)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return nil, err
-	}
-	options.File = draft.Name()
-	loaded, err := config.Load(options)
-	if err != nil {
-		return nil, errors.New(strings.ReplaceAll(err.Error(), draft.Name(), name))
-	}
-	return loaded, nil
+	defer draft.Discard()
+	return load(options, draft, name, text)
 }

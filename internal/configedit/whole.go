@@ -1,9 +1,6 @@
 package configedit
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -55,7 +52,7 @@ func Replace(options config.Options, text, version string) (Shown, error) {
 	}
 	whole, err := restore(text, version, before.secrets)
 	if err == nil {
-		err = check(options, file, name, whole)
+		err = check(options, before.Path, whole)
 	}
 	if err != nil {
 		return Shown{}, err
@@ -76,21 +73,19 @@ func Replace(options config.Options, text, version string) (Shown, error) {
 	return show(before.Path, saved)
 }
 
-func check(options config.Options, beside textedit.File, name, text string) error {
+func check(options config.Options, path, text string) error {
+	name := filepath.Base(path)
 	if doc, err := strictyaml.ParseAs(name, text); err != nil {
 		return domain.Errorf(domain.Invalid, "%v", err)
 	} else if doc.Empty() {
 		// A running gateway would take it for an editor's half-done save.
 		return domain.Errorf(domain.Invalid, "%s would hold no setting. Keep at least one, such as timezone.", name)
 	}
-	draft, err := os.CreateTemp(beside.Folder, ".draft-*"+filepath.Ext(name))
+	draft, err := begin(path)
 	if err != nil {
 		return domain.Errorf(domain.Invalid, "%s cannot be saved, because its folder is not writable.", name)
 	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.WriteString(text)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return fmt.Errorf("write a draft of the config: %w", err)
-	}
-	return load(options, name, draft.Name())
+	defer draft.Discard()
+	_, err = load(options, draft, name, text)
+	return err
 }

@@ -99,12 +99,11 @@ type NodeResult struct {
 // NodeCallState is where a call is on its way.
 type NodeCallState string
 
-// The states of a call. A stopping one has its result, but its node has not confirmed that it is over.
+// The states of a call that has not ended. A stopping one has its result, but its node has not confirmed that it is over.
 const (
 	NodeCallQueued   NodeCallState = "queued"
 	NodeCallSent     NodeCallState = "sent"
 	NodeCallStopping NodeCallState = "stopping"
-	NodeCallEnded    NodeCallState = "ended"
 )
 
 // NodeCall is a request in the queue. Its ID is the effect's.

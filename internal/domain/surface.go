@@ -1,8 +1,6 @@
 package domain
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 )
 
@@ -25,10 +23,4 @@ type Component struct {
 	ID    string          `json:"id"`
 	Type  string          `json:"type" enum:"text,markdown,list,table,chart,form"`
 	Props json.RawMessage `json:"props"`
-}
-
-// ShortHash stands for a name inside a key, which outlasts the erasure of content.
-func ShortHash(name string) string {
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:12])
 }

@@ -33,3 +33,11 @@ func FirstRunes(text string, count int) string {
 	runes := []rune(text)
 	return string(runes[:min(count, len(runes))])
 }
+
+// Count writes a number with its noun, whose plural must end in a plain s.
+func Count(number int, noun string) string {
+	if number == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", number, noun)
+}

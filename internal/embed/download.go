@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/redact"
 )
 
@@ -119,16 +120,15 @@ func (d *download) fetch(ctx context.Context, file pinnedFile, folder string) er
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	path := filepath.Join(folder, file.name)
-	draft, err := os.Create(path + ".part")
+	draft, err := atomicfile.Begin(filepath.Join(folder, file.name), atomicfile.Options{Mode: 0o644, Umask: true, Draft: file.name + ".part"})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	if err := errors.Join(file.copy(io.MultiWriter(draft, meter{d, stall}), response.Body), draft.Sync(), draft.Close()); err != nil {
+	defer draft.Discard()
+	if err := file.copy(io.MultiWriter(draft, meter{d, stall}), response.Body); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return draft.Commit()
 }
 
 // meter counts what arrives, and logs each tenth.

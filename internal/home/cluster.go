@@ -1,11 +1,11 @@
 package home
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"os"
-	"path/filepath"
-	"syscall"
+
+	"holdfast/internal/filelock"
 )
 
 // HostState returns the folder for what only one worker's machine can use, such as pids and sockets.
@@ -20,27 +20,8 @@ func (d Dir) HostState(host string) string {
 // Exclusive waits until no other holder of the name is left, in this process or any other.
 // It is for work as short as comparing a file and replacing it.
 func (d Dir) Exclusive(name string) (unlock func(), err error) {
-	file, err := openLock(d.State("locks", name))
-	if err != nil {
-		return nil, err
-	}
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", file.Name(), err), file.Close())
-	}
-	return releaser(file), nil
-}
-
-// openLock opens a file that is never removed: two processes could then lock two different files.
-func openLock(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
+	if err := os.MkdirAll(d.State("locks"), folderMode); err != nil {
 		return nil, fmt.Errorf("lock the home: %w", err)
 	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, fileMode)
-	if err != nil {
-		return nil, fmt.Errorf("lock the home: %w", err)
-	}
-	return file, nil
+	return filelock.File(context.Background(), d.State("locks", name))
 }

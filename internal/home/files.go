@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"holdfast/internal/atomicfile"
 )
 
 const (
@@ -22,50 +24,35 @@ func (d Dir) EnsureFile(rel string, content []byte) error {
 	if exists(d.Path(rel)) {
 		return nil
 	}
-	return writeWhole(d.Path(rel), content, func(draft, path string) error {
-		// Unlike a rename, a link loses the race against another writer.
-		err := os.Link(draft, path)
-		if err == nil || errors.Is(err, fs.ErrExist) || exists(path) {
-			return nil
+	return writeWhole(d.Path(rel), content, func(draft *atomicfile.Draft) error {
+		if err := draft.CommitNew(); !errors.Is(err, fs.ErrExist) {
+			return err
 		}
-		// Some shared and removable drives have no hard links.
-		return os.Rename(draft, path)
+		return nil
 	})
 }
 
 // WriteState replaces a private file in state/ in one step.
 func (d Dir) WriteState(name string, content []byte) error {
-	return writeWhole(d.State(name), content, os.Rename)
+	return writeWhole(d.State(name), content, (*atomicfile.Draft).Commit)
 }
 
-// writeWhole syncs a draft beside path, and has publish give it its name.
-func writeWhole(path string, content []byte, publish func(draft, path string) error) (err error) {
+func writeWhole(path string, content []byte, commit func(*atomicfile.Draft) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("write %s: %w", path, err)
 		}
 	}()
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, folderMode); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, ".draft-*")
+	draft, err := atomicfile.Begin(path, atomicfile.Options{Mode: fileMode})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	defer draft.Discard()
+	if _, err := draft.Write(content); err != nil {
 		return err
 	}
-	if err := publish(draft.Name(), path); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	// Not every file system can sync a folder, and the file is in place either way.
-	_ = folder.Sync()
-	return folder.Close()
+	return commit(draft)
 }

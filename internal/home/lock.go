@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 )
 
 // A process that was just killed takes a moment to lose its lock, and one that
@@ -60,15 +61,7 @@ func claim(path string, how int, refusal func(holder string) error) (release fun
 		_ = file.Close()
 		return nil, err
 	}
-	return releaser(file), nil
-}
-
-func releaser(file *os.File) func() {
-	return sync.OnceFunc(func() {
-		// Closing is not enough while a child between fork and exec shares the file.
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
-		_ = file.Close()
-	})
+	return filelock.Releaser(file), nil
 }
 
 func take(file *os.File, how int, refusal func(holder string) error) error {
@@ -95,4 +88,16 @@ func take(file *os.File, how int, refusal func(holder string) error) error {
 		holder = fmt.Sprintf(" (pid %d)", pid)
 	}
 	return refusal(holder)
+}
+
+// openLock opens a file that is never removed: two processes could then lock two different files.
+func openLock(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
+		return nil, fmt.Errorf("lock the home: %w", err)
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, fileMode)
+	if err != nil {
+		return nil, fmt.Errorf("lock the home: %w", err)
+	}
+	return file, nil
 }

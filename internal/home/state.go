@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
 	"holdfast/internal/textfile"
 )
@@ -56,7 +57,7 @@ func (d Dir) WriteGateway(gateway Gateway) error {
 	if err != nil {
 		return fmt.Errorf("encode the gateway's address: %w", err)
 	}
-	return writeWhole(d.State(gatewayFile), content, os.Rename)
+	return writeWhole(d.State(gatewayFile), content, (*atomicfile.Draft).Commit)
 }
 
 // ReadGateway returns the record, or a domain.Unavailable error if there is

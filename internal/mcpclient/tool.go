@@ -2,8 +2,6 @@ package mcpclient
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -83,10 +81,7 @@ func parse(stored string) (definition Definition) {
 	return definition
 }
 
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:16])
-}
+func digest(text string) string { return domain.Hash(text)[:32] }
 
 func routeOf(entry config.MCPServer) string {
 	return digest(fmt.Sprintf("%q %q %q %q", entry.Name, entry.Command, entry.Args, entry.URL))

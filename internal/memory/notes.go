@@ -2,6 +2,7 @@ package memory
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,17 +10,17 @@ import (
 	"os"
 	"path"
 	"strings"
-	"syscall"
 	"time"
 	"unicode/utf8"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 )
 
 const (
 	// maxWriteTries bounds how often a write starts again because someone saved the note meanwhile.
 	maxWriteTries = 10
-	lockAgainIn   = 5 * time.Millisecond
 	byteOrderMark = "\uFEFF"
 )
 
@@ -32,27 +33,10 @@ func (s *Service) LockNotes(ctx context.Context, who domain.Principal) (unlock f
 	if err := os.MkdirAll(at.Mount.Host, 0o700); err != nil {
 		return nil, cannotUse(Root, err)
 	}
-	folder, err := os.Open(at.Mount.Host)
-	if err != nil {
-		return nil, cannotUse(Root, err)
+	if unlock, err = filelock.Folder(ctx, at.Mount.Host); err != nil {
+		return nil, cmp.Or(ctx.Err(), cannotUse(Root, err))
 	}
-	unlock = func() { _ = folder.Close() }
-	for {
-		err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return unlock, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			unlock()
-			return nil, cannotUse(Root, err)
-		}
-		select {
-		case <-time.After(lockAgainIn):
-		case <-ctx.Done():
-			unlock()
-			return nil, ctx.Err()
-		}
-	}
+	return unlock, nil
 }
 
 func cannotUse(name string, err error) error {
@@ -181,48 +165,37 @@ func (p page) save(root *os.Root, rel, text string) error {
 	if len(text) > maxNoteBytes && len(text) > len(p.raw) {
 		return fmt.Errorf("it would grow past %d MiB; move some of it to %s/topics", maxNoteBytes>>20, Root)
 	}
-	err := root.MkdirAll(path.Dir(rel), 0o700)
-	if err != nil {
+	if err := root.MkdirAll(path.Dir(rel), 0o700); err != nil {
 		return err
 	}
 	if added, grows := strings.CutPrefix(text, string(p.raw)); grows {
-		err = write(root, rel, os.O_APPEND, p.mode, added)
-	} else {
-		err = p.replace(root, rel, text)
+		return p.extend(root, rel, added)
 	}
-	if err != nil {
-		return err
-	}
-	folder, err := root.Open(path.Dir(rel))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return p.replace(root, rel, text)
 }
 
 // replace swaps the note in whole, unless it has changed since it was read.
 func (p page) replace(root *os.Root, rel, text string) error {
-	staged := path.Join(path.Dir(rel), ".holdfast-note")
-	// Removing first clears what a crashed attempt left.
-	_ = root.Remove(staged)
-	defer func() { _ = root.Remove(staged) }()
-	if err := write(root, staged, os.O_EXCL, p.mode, text); err != nil {
+	draft, err := atomicfile.BeginIn(root, rel, atomicfile.Options{Mode: p.mode, Draft: ".holdfast-note"})
+	if err != nil {
 		return err
 	}
-	if err := root.Chmod(staged, p.mode); err != nil {
+	defer draft.Discard()
+	_, err = draft.Write([]byte(text))
+	if err := errors.Join(err, draft.Sync()); err != nil {
 		return err
 	}
 	if now, err := readPage(root, rel); err != nil || !bytes.Equal(now.raw, p.raw) {
 		return err
 	}
-	return root.Rename(staged, rel)
+	return draft.Commit()
 }
 
-func write(root *os.Root, rel string, flag int, mode fs.FileMode, text string) error {
-	file, err := root.OpenFile(rel, os.O_WRONLY|os.O_CREATE|flag, mode)
+func (p page) extend(root *os.Root, rel, text string) error {
+	file, err := root.OpenFile(rel, os.O_WRONLY|os.O_CREATE|os.O_APPEND, p.mode)
 	if err != nil {
 		return err
 	}
 	_, err = file.WriteString(text)
-	return errors.Join(err, file.Sync(), file.Close())
+	return errors.Join(err, file.Sync(), file.Close(), atomicfile.SyncFolderIn(root, path.Dir(rel)))
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/hex"
 	"fmt"
 	"math/big"
 	"time"
@@ -79,9 +78,4 @@ func (a *authority) issue(node domain.Node, request *x509.CertificateRequest, un
 func (a *authority) sign(template *x509.Certificate, use x509.ExtKeyUsage, public any) ([]byte, error) {
 	template.BasicConstraintsValid, template.KeyUsage, template.ExtKeyUsage = true, x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{use}
 	return x509.CreateCertificate(rand.Reader, template, a.certificate, public, a.key)
-}
-
-func hashOf(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
 }

@@ -60,7 +60,7 @@ func (s *Service) Invite(ctx context.Context, who domain.Principal, name string)
 	code := link.NewCode(link.PinOf(authority.certificate))
 	invitation.Code, invitation.Command = code.String(), fmt.Sprintf("holdfast node pair %s %s", advertised(settings), code)
 	err = s.Store.Tx(ctx, func(tx *db.Tx) (err error) {
-		invitation.Node, err = tx.InviteNode(ctx, who, name, hashOf(code.Secret[:]), time.Now().Add(codeLasts))
+		invitation.Node, err = tx.InviteNode(ctx, who, name, domain.Hash(code.Secret[:]), time.Now().Add(codeLasts))
 		return err
 	})
 	return invitation, err

@@ -178,7 +178,7 @@ func TestACodePairsOneMachineWithOneGateway(t *testing.T) {
 	foreign.Pin[0]--
 	stale := link.NewCode(foreign.Pin)
 	require.NoError(t, r.worker.Store.Tx(t.Context(), func(tx *db.Tx) error {
-		_, err := tx.InviteNode(t.Context(), domain.Owner, "old", hashOf(stale.Secret[:]), time.Now().Add(-time.Second))
+		_, err := tx.InviteNode(t.Context(), domain.Owner, "old", domain.Hash(stale.Secret[:]), time.Now().Add(-time.Second))
 		return err
 	}))
 	require.ErrorContains(t, pair(home.Dir(t.TempDir()), stale.String()), "wrong, used or too old")

@@ -140,7 +140,7 @@ func (s *server) pair(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	until := s.certificateEnd()
-	node, err := s.Store.PairNode(r.Context(), hashOf(secret), hashOf(request.RawSubjectPublicKeyInfo), until)
+	node, err := s.Store.PairNode(r.Context(), domain.Hash(secret), domain.Hash(request.RawSubjectPublicKeyInfo), until)
 	if err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (s *server) renew(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Store.SetNextNodeKey(r.Context(), node.ID, hashOf(request.RawSubjectPublicKeyInfo)); err != nil {
+	if err := s.Store.SetNextNodeKey(r.Context(), node.ID, domain.Hash(request.RawSubjectPublicKeyInfo)); err != nil {
 		return err
 	}
 	return s.issue(w, node, request, s.certificateEnd())
@@ -179,5 +179,5 @@ func (s *server) admit(r *http.Request) (domain.Node, error) {
 		return domain.Node{}, domain.Errorf(domain.Forbidden, "This needs a current certificate from this gateway.")
 	}
 	certificate := r.TLS.PeerCertificates[0]
-	return s.Store.AdmitNode(r.Context(), certificate.Subject.CommonName, hashOf(certificate.RawSubjectPublicKeyInfo), certificate.NotAfter)
+	return s.Store.AdmitNode(r.Context(), certificate.Subject.CommonName, domain.Hash(certificate.RawSubjectPublicKeyInfo), certificate.NotAfter)
 }

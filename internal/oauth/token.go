@@ -2,7 +2,6 @@ package oauth
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -13,9 +12,9 @@ import (
 	"time"
 
 	"golang.org/x/oauth2"
-	"golang.org/x/sys/unix"
 
 	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 )
 
 const (
@@ -63,32 +62,15 @@ func (a Account) Renew(ctx context.Context, refused string) (access string, err 
 }
 
 func (a Account) lock(ctx context.Context) (unlock func(), err error) {
-	folder := a.Vault.Home.State("oauth")
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := os.MkdirAll(a.Vault.Home.State("oauth"), 0o700); err != nil {
 		return nil, fmt.Errorf("lock the sign-in: %w", err)
-	}
-	file, err := os.OpenFile(fmt.Sprintf("%s/%x.lock", folder, sha256.Sum256([]byte(a.Ref.String()))), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("lock the sign-in: %w", err)
-	}
-	unlock = func() {
-		// Closing is not enough while a child between fork and exec shares the file.
-		_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)
-		_ = file.Close()
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
-	for {
-		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if err == nil {
-			return unlock, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || ctx.Err() != nil {
-			unlock()
-			return nil, domain.Errorf(domain.Unavailable, "the sign-in could not be locked (%v); try again", err)
-		}
-		time.Sleep(10 * time.Millisecond)
+	if unlock, err = filelock.File(ctx, a.Vault.Home.State("oauth", domain.Hash(a.Ref.String())+".lock")); err != nil {
+		return nil, domain.Errorf(domain.Unavailable, "the sign-in could not be locked (%v); try again", err)
 	}
+	return unlock, nil
 }
 
 // through gives x/oauth2 its HTTP client, which follows no redirect since that would take the secrets along.

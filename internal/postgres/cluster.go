@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"holdfast/internal/atomicfile"
 )
 
 const stagingPrefix = "initdb-"
@@ -107,7 +109,7 @@ func (c *cluster) create(ctx context.Context, fast bool) error {
 	if err := os.Rename(staging, c.dataDir); err != nil {
 		return fmt.Errorf("put the new database in place: %w", err)
 	}
-	return syncFolder(stateDir)
+	return atomicfile.SyncFolder(stateDir)
 }
 
 func (c *cluster) initdb(ctx context.Context, dir, characterClass string, fast bool) error {
@@ -167,15 +169,4 @@ func appendFile(path, text string) error {
 	}
 	_, err = file.WriteString(text)
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err == nil {
-		err = errors.Join(folder.Sync(), folder.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("flush the database folder: %w", err)
-	}
-	return nil
 }

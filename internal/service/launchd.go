@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"html"
@@ -70,7 +71,8 @@ func (l *launchd) install(ctx context.Context, command []string) error {
 	if err := l.home.EnsureFile(filepath.Join("logs", "service.log"), nil); err != nil {
 		return err
 	}
-	written, err := draft(l.home.State(), fmt.Sprintf(plistTemplate,
+	written := l.home.State(".draft-" + rand.Text())
+	err := writeDefinition(written, fmt.Sprintf(plistTemplate,
 		html.EscapeString(l.label), html.EscapeString(l.machine.User), arguments.String(), html.EscapeString(l.home.Logs("service.log"))))
 	if err != nil {
 		return fmt.Errorf("write the property list: %w", err)

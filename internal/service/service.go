@@ -14,6 +14,7 @@ import (
 	"strings"
 	"unicode"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
 )
@@ -169,18 +170,10 @@ func run(ctx context.Context, command ...string) (string, error) {
 	return string(output), nil
 }
 
-// draft writes text to a new file in a folder, which the caller renames or removes.
-func draft(folder, text string) (string, error) {
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		return "", err
+// writeDefinition writes a file for a service manager to read.
+func writeDefinition(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
 	}
-	file, err := os.CreateTemp(folder, ".draft-*")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.WriteString(text)
-	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
-	}
-	return file.Name(), nil
+	return atomicfile.Write(path, []byte(text), atomicfile.Options{Mode: 0o644})
 }

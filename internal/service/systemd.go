@@ -86,11 +86,7 @@ func (s *systemd) install(ctx context.Context, command []string) error {
 	if err := s.control(ctx, "show", "--property=Version"); err != nil {
 		return fmt.Errorf("systemd cannot be reached: %w. Log in as %s directly, not through su or sudo; without systemd, have your own supervisor run `holdfast serve`", err, s.user)
 	}
-	written, err := draft(filepath.Dir(s.file), s.text(command))
-	if err == nil {
-		err = os.Rename(written, s.file)
-	}
-	if err != nil {
+	if err := writeDefinition(s.file, s.text(command)); err != nil {
 		return fmt.Errorf("write the unit: %w", err)
 	}
 	if err := s.control(ctx, "daemon-reload"); err != nil {

@@ -60,7 +60,7 @@ func newPassword(configured, stored string) *password {
 	return p
 }
 
-func (p *password) digest(text string) string { return hashOf(p.pepper + text) }
+func (p *password) digest(text string) string { return domain.Hash(p.pepper + text) }
 
 // argonHash returns a hash in the PHC string format.
 func argonHash(text, salt string) string {

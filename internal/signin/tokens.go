@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -36,12 +35,6 @@ func LooksIssued(secret string) bool {
 	return strings.HasPrefix(secret, tokenPrefix) || strings.HasPrefix(secret, devicePrefix) || strings.HasPrefix(secret, pairedPrefix)
 }
 
-// hashOf needs no salt or stretching: a token is 256 random bits.
-func hashOf(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
-}
-
 func randomHex(bytes int) string {
 	random := make([]byte, bytes)
 	_, _ = rand.Read(random) // It never fails.
@@ -57,12 +50,12 @@ type Issued struct {
 func issue(ctx context.Context, tx *db.Tx, prefix string, token domain.Token) (Issued, error) {
 	token.ID, token.CreatedAt = randomHex(6), time.Now()
 	secret := prefix + randomHex(32)
-	return Issued{Token: token, Secret: secret}, tx.AddToken(ctx, db.StoredToken{Token: token, Hash: hashOf(secret)})
+	return Issued{Token: token, Secret: secret}, tx.AddToken(ctx, db.StoredToken{Token: token, Hash: domain.Hash(secret)})
 }
 
 // ByToken signs in with an issued token. device is the one whose signature came with it, if any.
 func (s *Service) ByToken(ctx context.Context, secret, device string) (session Session, err error) {
-	hash := hashOf(secret)
+	hash := domain.Hash(secret)
 	err = s.read(ctx, func() error {
 		token, known := s.tokens[hash]
 		user, active := s.users[token.User]

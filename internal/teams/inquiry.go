@@ -16,7 +16,7 @@ const MaxQuestionBytes = 8 << 10
 // Ask puts a call's question to the person behind the run, once, and returns it as it stands.
 // While wait is above zero, it has no answer and is still open.
 func (s *Service) Ask(ctx context.Context, asker domain.Run, effect, text string) (inquiry domain.Inquiry, wait time.Duration, err error) {
-	id := "q" + shortID(effect)
+	id := "q" + domain.ShortID(effect)
 	// Under the run's lock, an answer cannot be acknowledged after its time was found to be up.
 	err = s.inOpenRun(ctx, asker.ID, func(run *db.RunTx) (err error) {
 		if inquiry, err = run.FindInquiry(ctx, ownerOf(asker), id); domain.CodeOf(err) == domain.NotFound {

@@ -38,7 +38,7 @@ func (s *Service) Sleep(ctx context.Context, call domain.CallRef, until time.Tim
 		if len(children) > 0 && slices.ContainsFunc(effects, func(effect domain.Effect) bool { return effect.ID != call.EffectID() }) {
 			return domain.Errorf(domain.Conflict, "Not asleep: a long sleep ends the turn, and tasks that you delegated have yet to report. Call sleep again after their results.")
 		}
-		return run.AddSleep(ctx, shortID(call.EffectID()), call, until)
+		return run.AddSleep(ctx, domain.ShortID(call.EffectID()), call, until)
 	})
 }
 
@@ -61,7 +61,7 @@ func (s *Service) RingAlarm(ctx context.Context, in domain.AlarmInput) (progress
 		_, progress.Wait, err = s.enforceDeadline(ctx, run)
 		return progress, err
 	}
-	sleep, err := s.Store.LoadSleep(ctx, shortID(in.Call.EffectID()))
+	sleep, err := s.Store.LoadSleep(ctx, domain.ShortID(in.Call.EffectID()))
 	switch left := time.Until(sleep.WakeAt); {
 	case err != nil:
 	case left > 0:

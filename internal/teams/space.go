@@ -42,7 +42,7 @@ func (s *Service) StartSpace(ctx context.Context, who domain.Principal, given do
 	if err != nil {
 		return domain.Space{}, err
 	}
-	idOf := func(run domain.Run) string { return shortID(domain.CallRef{Run: run.ID, Step: 1}.EffectID()) }
+	idOf := func(run domain.Run) string { return domain.ShortID(domain.CallRef{Run: run.ID, Step: 1}.EffectID()) }
 	receipt, err := s.Intake.Call(ctx, who, intake.Submission{
 		Conversation: "space-" + domain.NewID(), Origin: domain.OriginREST, Key: key,
 		Options: domain.RunOptions{Deliver: &domain.Target{}, ApprovalTarget: &domain.Target{}, SourceTitle: fmt.Sprintf("the space %q", plan.Name)},
@@ -56,7 +56,7 @@ func (s *Service) StartSpace(ctx context.Context, who domain.Principal, given do
 
 // Advance starts the tasks of a call's plan that are ready, and ends those whose time is up. It is safe to repeat.
 func (s *Service) Advance(ctx context.Context, driver domain.Run, effect string, given domain.SpacePlan) (space domain.Space, standing Standing, err error) {
-	id := shortID(effect)
+	id := domain.ShortID(effect)
 	var runs map[string]domain.Run
 	err = s.inOpenRun(ctx, driver.ID, func(run *db.RunTx) (err error) {
 		runs, err = s.startReady(ctx, run, id, given)

@@ -4,8 +4,6 @@ package teams
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -101,12 +99,6 @@ func tellRoot(ctx context.Context, run *db.RunTx, needs domain.NeedsYou) error {
 	needs.Run = run.Run().ID
 	_, err = root.Append(ctx, db.NewStep{Type: domain.StepNeedsYou, Data: needs})
 	return err
-}
-
-// shortID derives from an effect an id that is short enough to type.
-func shortID(effect string) string {
-	sum := sha256.Sum256([]byte(effect))
-	return hex.EncodeToString(sum[:6])
 }
 
 func ownerOf(run domain.Run) domain.Principal { return domain.Principal{ID: run.Owner} }

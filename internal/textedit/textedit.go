@@ -2,11 +2,10 @@
 package textedit
 
 import (
-	"crypto/rand"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,7 +13,9 @@ import (
 	"strings"
 	"syscall"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 	"holdfast/internal/textfile"
 )
 
@@ -31,9 +32,7 @@ type File struct {
 
 // At returns the file at a path of the owner's choosing, which may be a link.
 func At(path string) File {
-	if linked, err := filepath.EvalSymlinks(path); err == nil {
-		path = linked
-	}
+	path = atomicfile.Target(path)
 	return File{Folder: filepath.Dir(path), Name: filepath.Base(path)}
 }
 
@@ -95,7 +94,7 @@ func (f File) Save(text, version string) (saved Text, err error) {
 	if err := os.MkdirAll(f.Folder, 0o700); err != nil {
 		return saved, f.explain(err)
 	}
-	unlock, err := Lock(f.Folder)
+	unlock, err := filelock.Folder(context.Background(), f.Folder)
 	if err != nil {
 		return saved, f.explain(err)
 	}
@@ -121,47 +120,16 @@ func (f File) Expect(now Text, version string) error {
 	return domain.Errorf(domain.Conflict, "%s has changed since you opened it, so nothing was saved. Read it again, and redo your edit there.", f.Name)
 }
 
-// Lock takes the lock that editors of a folder's files share, in any process.
-func Lock(folder string) (unlock func(), err error) {
-	held, err := os.Open(folder)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(held.Fd()), syscall.LOCK_EX); err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", folder, err), held.Close())
-	}
-	return func() { _ = held.Close() }, nil
-}
-
 func (f File) replace(text string, mode fs.FileMode) error {
 	root, err := os.OpenRoot(f.Folder)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	folder := filepath.Dir(f.Name)
-	if err := root.MkdirAll(folder, 0o700); err != nil {
+	if err := root.MkdirAll(filepath.Dir(f.Name), 0o700); err != nil {
 		return err
 	}
-	name := filepath.Join(folder, ".draft-"+rand.Text())
-	draft, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Remove(name) }()
-	_, err = draft.WriteString(text)
-	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := root.Rename(name, f.Name); err != nil {
-		return err
-	}
-	parent, err := root.Open(folder)
-	if err != nil {
-		return err
-	}
-	_ = parent.Sync() // Not every file system can, and the file is in place either way.
-	return parent.Close()
+	return atomicfile.WriteIn(root, f.Name, []byte(text), atomicfile.Options{Mode: mode})
 }
 
 // explain words a refusal of the file system's without the host's paths.

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,9 +10,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 )
 
 const (
@@ -35,20 +36,20 @@ func (v Vault) read(work func(*contents) error) error {
 	if _, err := os.Stat(v.path()); errors.Is(err, fs.ErrNotExist) {
 		return work(&contents{})
 	}
-	return v.holding(unix.LOCK_SH, work)
+	return v.holding(filelock.Shared, work)
 }
 
-func (v Vault) write(work func(*contents) error) error { return v.holding(unix.LOCK_EX, work) }
+func (v Vault) write(work func(*contents) error) error { return v.holding(filelock.File, work) }
 
-func (v Vault) holding(how int, work func(*contents) error) error {
+func (v Vault) holding(how locker, work func(*contents) error) error {
 	if err := os.MkdirAll(v.Home.State(), 0o700); err != nil {
 		return fmt.Errorf("make the vault's folder: %w", err)
 	}
-	lock, err := takeLock(v.Home.State("vault.lock"), how)
+	unlock, err := takeLock(v.Home.State("vault.lock"), how)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	c, err := v.load()
 	if err != nil {
 		return err
@@ -56,34 +57,18 @@ func (v Vault) holding(how int, work func(*contents) error) error {
 	return work(c)
 }
 
-// takeLock returns a file whose closing ends the lock.
-func takeLock(path string, how int) (*os.File, error) {
-	lock, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("open the vault's lock: %w", err)
-	}
-	for deadline := time.Now().Add(lockPatience); ; time.Sleep(5 * time.Millisecond) {
-		switch err = unix.Flock(int(lock.Fd()), how|unix.LOCK_NB); {
-		case err == nil:
-			return lock, nil
-		case !errors.Is(err, unix.EWOULDBLOCK):
-			err = fmt.Errorf("lock the vault: %w", err)
-		case time.Now().After(deadline):
-			err = domain.Errorf(domain.Unavailable, "another process has held the vault for %s; try again when it has finished", lockPatience)
-		default:
-			continue
-		}
-		_ = lock.Close()
-		return nil, err
-	}
-}
+type locker func(ctx context.Context, path string) (unlock func(), err error)
 
-// followed is the file that a path leads to, or the path if there is none yet.
-func followed(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
+func takeLock(path string, lock locker) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	switch unlock, err = lock(ctx, path); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, domain.Errorf(domain.Unavailable, "another process has held the vault for %s; try again when it has finished", lockPatience)
+	case err != nil:
+		return nil, fmt.Errorf("lock the vault: %w", err)
 	}
-	return path
+	return unlock, nil
 }
 
 func (v Vault) load() (*contents, error) {
@@ -119,23 +104,6 @@ func (v Vault) save(c *contents) error {
 // replaceFile leaves the old content or the new, whenever the power fails. Its
 // caller holds the lock, so the draft can have a fixed name and never piles up.
 func replaceFile(path string, data []byte) error {
-	path = followed(path)
-	draft := path + ".new"
-	_ = os.Remove(draft) // If one stays, creating it fails.
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(draft))
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	path = atomicfile.Target(path)
+	return atomicfile.Write(path, data, atomicfile.Options{Mode: 0o600, Draft: filepath.Base(path) + ".new"})
 }

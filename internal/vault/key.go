@@ -12,9 +12,10 @@ import (
 	"time"
 
 	"golang.org/x/crypto/chacha20poly1305"
-	"golang.org/x/sys/unix"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 	"holdfast/internal/textfile"
 )
 
@@ -138,11 +139,11 @@ func (f keyFile) change(edit func([]string) []string) error {
 	unwritable := func(err error) error {
 		return domain.Errorf(domain.Unavailable, "the vault's key file cannot be written (%v); make its folder, or change credentials.vault.key_file", err)
 	}
-	lock, err := takeLock(followed(string(f))+".lock", unix.LOCK_EX)
+	unlock, err := takeLock(atomicfile.Target(string(f))+".lock", filelock.File)
 	if err != nil {
 		return unwritable(err)
 	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	lines, err := f.lines()
 	if err != nil {
 		return err

@@ -118,6 +118,14 @@ func TestWithoutItsKeyTheVaultIsLockedAndLosesNothing(t *testing.T) {
 	require.ErrorContains(t, err, "chmod 600")
 }
 
+func TestAKeyFileOnADriveThatIsNotMountedIsNotMade(t *testing.T) {
+	t.Parallel()
+	drive := filepath.Join(t.TempDir(), "drive")
+	_, err := Vault{Home: home.Dir(t.TempDir()), KeyFile: filepath.Join(drive, "key")}.Set(mail, "made-up-token")
+	require.ErrorContains(t, err, "make its folder")
+	require.NoDirExists(t, drive)
+}
+
 func TestARotationThatCannotSaveLeavesTheVaultWhole(t *testing.T) {
 	t.Parallel()
 	v := filled(t, InFile)

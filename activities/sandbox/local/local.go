@@ -23,6 +23,7 @@ import (
 	"holdfast/activities/sandbox"
 	"holdfast/activities/sandbox/wrapper"
 	"holdfast/internal/domain"
+	"holdfast/internal/filelock"
 	"holdfast/internal/home"
 )
 
@@ -81,25 +82,11 @@ func (f folder) list() ([]string, error) {
 }
 
 // lock keeps every process from making or removing boxes with this key. Keys share 256 files.
-func (f folder) lock(ctx context.Context, key string) (io.Closer, error) {
+func (f folder) lock(ctx context.Context, key string) (unlock func(), err error) {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return nil, fmt.Errorf("make the sandboxes' folder: %w", err)
 	}
-	file, err := os.OpenFile(f.path(fmt.Sprintf("%.2s.lock", key)), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("lock a sandbox: %w", err)
-	}
-	for {
-		if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-			return file, nil
-		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			err = wrapper.Pause(ctx)
-		}
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("lock a sandbox: %w", err), file.Close())
-		}
-	}
+	return filelock.File(ctx, f.path(fmt.Sprintf("%.2s.lock", key)))
 }
 
 func newSandbox(options Options, boxes folder, d driver) *Sandbox {
@@ -113,11 +100,11 @@ func (s *Sandbox) Usable(ctx context.Context) error { return s.driver.usable(ctx
 // Open implements sandbox.Sandbox.
 func (s *Sandbox) Open(ctx context.Context, box sandbox.Box) (string, error) {
 	key := wrapper.Digest(box.Conversation, box.Skill)
-	lock, err := s.boxes.lock(ctx, key)
+	unlock, err := s.boxes.lock(ctx, key)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	ids, err := s.boxes.list()
 	if err != nil {
 		return "", err
@@ -187,9 +174,10 @@ func (s *Sandbox) each(ctx context.Context, do func(context.Context, string) err
 	ids, failures := s.boxes.list()
 	for _, id := range ids {
 		ctx, cancel := context.WithTimeout(ctx, wrapper.ReapTimeout)
-		lock, err := s.boxes.lock(ctx, id)
+		unlock, err := s.boxes.lock(ctx, id)
 		if err == nil {
-			err = errors.Join(do(ctx, id), lock.Close())
+			err = do(ctx, id)
+			unlock()
 		}
 		cancel()
 		failures = errors.Join(failures, err)

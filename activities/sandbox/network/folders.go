@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"holdfast/activities/sandbox"
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/egress"
 	"holdfast/internal/egress/relay"
 )
@@ -62,18 +63,17 @@ func (s *Sandbox) installRelay() error {
 	return os.Chtimes(path, time.Time{}, want.ModTime())
 }
 
-// replace writes a file in one step.
+// replace writes, in one step, a file that is made again when it is needed.
 func replace(path string, content io.Reader, mode fs.FileMode) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-")
+	draft, err := atomicfile.Begin(path, atomicfile.Options{Mode: mode, LoseOnPowerCut: true})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = io.Copy(draft, content)
-	if err := errors.Join(err, draft.Chmod(mode), draft.Close()); err != nil {
+	defer draft.Discard()
+	if _, err := io.Copy(draft, content); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return draft.Commit()
 }
 
 // listen makes sure that a proxy answers on the box's socket.

@@ -66,5 +66,5 @@ func (a Attachments) DescribeSave(run domain.Run, name string) (domain.Action, e
 // Save creates the file of an action from DescribeSave. Doing so again changes nothing.
 func (a Attachments) Save(call tools.Call, data []byte) error {
 	content := string(data)
-	return a.writer.apply(call, hashOf(content), func(target) (string, error) { return content, nil })
+	return a.writer.apply(call, domain.Hash(content), func(target) (string, error) { return content, nil })
 }

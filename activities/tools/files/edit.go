@@ -48,7 +48,7 @@ func (e editor) Describe(_ context.Context, run domain.Run, arguments json.RawMe
 		return e.writer.describeRead(run, in.Path, "Look for the text to replace in")
 	}
 	action := describeWrite("Edit", at, before, after)
-	action.NextHash = hashOf(after)
+	action.NextHash = domain.Hash(after)
 	return action, nil
 }
 

@@ -4,7 +4,6 @@ package files
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -137,11 +136,4 @@ func explain(name string, err error) error {
 		err = onLink.Err
 	}
 	return domain.Errorf(domain.Invalid, "Cannot use %s: %v.", name, err)
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

@@ -60,7 +60,7 @@ func readLines(root *os.Root, at home.Location, first, count int) (string, error
 	case !isText:
 		return "", domain.Errorf(domain.Invalid, "%s is not a text file (%d bytes).", at.Virtual, info.Size())
 	case number < first:
-		return fmt.Sprintf("(There is no line %d: the file has %s.)", first, plural(number, "line")), nil
+		return fmt.Sprintf("(There is no line %d: the file has %s.)", first, domain.Count(number, "line")), nil
 	}
 	return text + note, nil
 }

@@ -85,7 +85,7 @@ func describeEntry(entry fs.DirEntry) string {
 		return entry.Name() + "/"
 	}
 	if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-		return fmt.Sprintf("%s (%s)", entry.Name(), plural(int(info.Size()), "byte"))
+		return fmt.Sprintf("%s (%s)", entry.Name(), domain.Count(int(info.Size()), "byte"))
 	}
 	return entry.Name()
 }

@@ -138,7 +138,7 @@ func (s *search) report() string {
 		lines = append(lines, "[The search stopped at its limit. Narrow the query or the path.]")
 	}
 	if s.skipped > 0 {
-		lines = append(lines, fmt.Sprintf("[Not searched: %s, unreadable or over %d bytes.]", plural(s.skipped, "file"), maxSearchedFile))
+		lines = append(lines, fmt.Sprintf("[Not searched: %s, unreadable or over %d bytes.]", domain.Count(s.skipped, "file"), maxSearchedFile))
 	}
 	return strings.Join(lines, "\n")
 }

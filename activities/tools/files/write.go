@@ -15,6 +15,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"holdfast/activities/tools"
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
 )
@@ -93,8 +94,8 @@ func (w *writer) Run(_ context.Context, call tools.Call) (tools.Result, error) {
 	if err != nil {
 		return tools.Result{}, err
 	}
-	err = w.apply(call, hashOf(in.Content), func(target) (string, error) { return in.Content, nil })
-	return tools.Result{Text: fmt.Sprintf("Wrote %s to %s.", plural(len(in.Content), "byte"), call.Action.Path)}, err
+	err = w.apply(call, domain.Hash(in.Content), func(target) (string, error) { return in.Content, nil })
+	return tools.Result{Text: fmt.Sprintf("Wrote %s to %s.", domain.Count(len(in.Content), "byte"), call.Action.Path)}, err
 }
 
 // apply gives the call's file the content whose hash is wanted, if the file is still as it was approved.
@@ -129,11 +130,6 @@ func (w *writer) apply(call tools.Call, wanted string, content func(before targe
 
 func changedJustNow(name string) error {
 	return domain.Errorf(domain.Conflict, "%s changed just now, so nothing was written. Read it again.", name)
-}
-
-func hashOf(content string) string {
-	sum := sha256.Sum256([]byte(content))
-	return hex.EncodeToString(sum[:])
 }
 
 // target is a write's file as it stands.
@@ -172,28 +168,8 @@ func inspect(root *os.Root, at home.Location) (target, error) {
 
 // replace swaps the file in whole, so that a crash leaves the old content or the new.
 func replace(root *os.Root, name, content string, mode fs.FileMode, effectID string) error {
-	folder := path.Dir(name)
-	if err := root.MkdirAll(folder, 0o755); err != nil {
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
-	staged := path.Join(folder, ".holdfast-"+effectID)
-	// Removing first clears what a crashed attempt left, and any link planted under that name.
-	_ = root.Remove(staged)
-	file, err := root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
-		err = root.Rename(staged, name)
-	}
-	if err != nil {
-		_ = root.Remove(staged)
-		return err
-	}
-	parent, err := root.Open(folder)
-	if err != nil {
-		return err
-	}
-	return errors.Join(parent.Sync(), parent.Close())
+	return atomicfile.WriteIn(root, name, []byte(content), atomicfile.Options{Mode: mode, Draft: ".holdfast-" + effectID})
 }

@@ -100,7 +100,7 @@ func (p persistentShell) Run(ctx context.Context, call tools.Call) (tools.Result
 		state.Variables = nil
 	}
 	state.Place = call.Effect.Place
-	mark := "shell-state-" + shortID(call.Effect)
+	mark := "shell-state-" + domain.ShortID(call.Effect.ID)
 	result, err := p.runScript(ctx, call, shellScript(call.Action.Command, mark, state), func(result *sandbox.Result) {
 		takeReport(&result.Kept, mark, new(domain.ShellState))
 		takeReport(&result.Output, mark, &state)

@@ -109,7 +109,7 @@ func dataOf(job domain.BackgroundJob) map[string]any {
 
 func (j jobs) start(ctx context.Context, call tools.Call, limit time.Duration) (tools.Result, error) {
 	job := domain.BackgroundJob{
-		ID: shortID(call.Effect), Owner: call.Run.Owner, ConversationID: call.Run.ConversationID, Conversation: call.Run.Conversation,
+		ID: domain.ShortID(call.Effect.ID), Owner: call.Run.Owner, ConversationID: call.Run.ConversationID, Conversation: call.Run.Conversation,
 		Call: call.Ref, Command: call.Action.Command, Status: domain.BackgroundRunning,
 		StartedAt: call.Effect.ClaimedAt, Deadline: call.Effect.ClaimedAt.Add(limit),
 	}

@@ -112,7 +112,7 @@ func (s sessions) Run(ctx context.Context, call tools.Call) (tools.Result, error
 		return tools.Result{}, err
 	}
 	if in.Action == "create" {
-		in.Session = shortID(call.Effect)
+		in.Session = domain.ShortID(call.Effect.ID)
 	}
 	script := assignments(
 		"action", in.Action, "session", in.Session, "program", in.Command, "cwd", cmp.Or(in.Cwd, "."), "input", in.Input,

@@ -4,8 +4,6 @@ package terminal
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strings"
 
@@ -14,7 +12,6 @@ import (
 	"holdfast/activities/tools"
 	"holdfast/activities/tools/commands"
 	"holdfast/db"
-	"holdfast/internal/domain"
 )
 
 const workspace = "/workspace"
@@ -56,10 +53,4 @@ func assignments(pairs ...string) string {
 		fmt.Fprintf(&text, "%s=%s\n", pairs[i], wrapper.Quote(pairs[i+1]))
 	}
 	return text.String()
-}
-
-// shortID names what an effect makes, alike in every attempt.
-func shortID(effect domain.Effect) string {
-	sum := sha256.Sum256([]byte(effect.ID))
-	return hex.EncodeToString(sum[:6])
 }

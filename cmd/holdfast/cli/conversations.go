@@ -24,7 +24,7 @@ func conversationsCommand(g *Globals) *cobra.Command {
 	export := &cobra.Command{
 		Use: "export NAME [DIR]", Short: "Write history.jsonl and state.yaml, by default to a folder named by the conversation's id", Args: conversationArgs(2),
 		RunE: query(g, exportConversation, func(p *printer, done exported) {
-			p.line("Wrote %s and the state to %s.", countOf(done.Messages, "message"), done.Dir)
+			p.line("Wrote %s and the state to %s.", domain.Count(done.Messages, "message"), done.Dir)
 		}),
 	}
 	return group("conversations", "List, rename, export or delete your conversations", list, renameConversationCommand(g), export, deleteConversationCommand(g))
@@ -58,7 +58,7 @@ func deleteConversationCommand(g *Globals) *cobra.Command {
 		erased, err = gateway.DeleteConversation(ctx, args[0])
 		return erased, err
 	}, func(p *printer, erased domain.Erased) {
-		p.line("Erased the content of %s. The name is free.", countOf(erased.Runs, "run"))
+		p.line("Erased the content of %s. The name is free.", domain.Count(erased.Runs, "run"))
 	})
 	return &cobra.Command{
 		Use: "delete NAME", Short: "Stop a conversation, erase it for good and free its name", Args: conversationArgs(1),
@@ -66,7 +66,7 @@ func deleteConversationCommand(g *Globals) *cobra.Command {
 			if err := remove(cmd, args); err != nil || erased.Busy == 0 {
 				return err
 			}
-			return fmt.Errorf("left %s still winding down or being delivered; repeat this afterwards", countOf(erased.Busy, "run"))
+			return fmt.Errorf("left %s still winding down or being delivered; repeat this afterwards", domain.Count(erased.Busy, "run"))
 		},
 	}
 }

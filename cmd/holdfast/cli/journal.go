@@ -27,7 +27,7 @@ func journalCommand(g *Globals) *cobra.Command {
 			case done.Runs == 0:
 				p.line("Nothing has changed since checkpoint %d, SHA-256 %s.", done.Number, done.Hash)
 			default:
-				p.line("Signed %s. The newest checkpoint is %d, SHA-256 %s.", countOf(done.Runs, "run"), done.Number, done.Hash)
+				p.line("Signed %s. The newest checkpoint is %d, SHA-256 %s.", domain.Count(done.Runs, "run"), done.Number, done.Hash)
 			}
 		}),
 	}
@@ -62,9 +62,9 @@ func printJournalReport(p *printer, report domain.JournalReport) {
 		return
 	}
 	p.line("The journal is intact: %s in %s (%d erased), and %s.",
-		countOf(report.Steps, "step"), countOf(report.Runs, "run"), report.ErasedRuns, countOf(report.Checkpoints, "checkpoint"))
+		domain.Count(report.Steps, "step"), domain.Count(report.Runs, "run"), report.ErasedRuns, domain.Count(report.Checkpoints, "checkpoint"))
 	if report.Uncovered > 0 {
-		p.line("The next checkpoint will cover the newest steps of %s.", countOf(report.Uncovered, "run"))
+		p.line("The next checkpoint will cover the newest steps of %s.", domain.Count(report.Uncovered, "run"))
 	}
 }
 
@@ -90,9 +90,9 @@ func eraseCommand(g *Globals) *cobra.Command {
 		if request.DryRun {
 			verb = "Would erase"
 		}
-		p.line("%s the content of %s.", verb, countOf(erased.Runs, "run"))
+		p.line("%s the content of %s.", verb, domain.Count(erased.Runs, "run"))
 		if erased.Busy > 0 {
-			p.line("Left %s still at work or being delivered; repeat this afterwards.", countOf(erased.Busy, "run"))
+			p.line("Left %s still at work or being delivered; repeat this afterwards.", domain.Count(erased.Busy, "run"))
 		}
 	})
 	cmd.Flags().StringVar(&before, "before", "", "only runs that ended before this `time`: an age such as 90d, or a date such as 2026-01-31")
@@ -114,11 +114,4 @@ func pastTime(text string) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("--before %q is not an age such as 12h, 90d or 2w, or a date such as 2026-01-31", oneLine(text, 40))
 	}
 	return time.Now().Add(-age.Std()), nil
-}
-
-func countOf(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -2,10 +2,10 @@ package autorun
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"os"
 	"path"
+
+	"holdfast/internal/atomicfile"
 )
 
 // Baseline is a tree as it stood before a command. It holds only hashes, and can be stored as JSON.
@@ -80,13 +80,5 @@ func (s *scan) disarm(found find, known map[string]bool) (did string, err error)
 	if !whole {
 		return "was renamed to " + path.Base(aside), s.root.Rename(found.rel, aside)
 	}
-	draft, err := s.root.OpenFile(aside, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return "", err
-	}
-	_, err = draft.WriteString(sifted)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return "", err
-	}
-	return "had settings commented out", s.root.Rename(aside, found.rel)
+	return "had settings commented out", atomicfile.WriteIn(s.root, found.rel, []byte(sifted), atomicfile.Options{Mode: 0o600, Draft: path.Base(aside)})
 }

@@ -100,10 +100,10 @@ func TestFilesStayInsideTheirFolder(t *testing.T) {
 	write := domain.NodeRequest{Verb: domain.NodeWrite, Path: "a/b", Content: long}
 	require.True(t, use("ro", write).IsError)
 	require.False(t, use("rw", write).IsError)
-	require.Contains(t, use("ro", domain.NodeRequest{Verb: domain.NodeRead, Path: "a/b"}).Text, fmt.Sprintf("%s; go on with offset %d]", digest([]byte(long)), len(long)-2))
+	require.Contains(t, use("ro", domain.NodeRequest{Verb: domain.NodeRead, Path: "a/b"}).Text, fmt.Sprintf("%s; go on with offset %d]", domain.Hash(long), len(long)-2))
 	write.Content = "short"
 	require.Contains(t, use("rw", write).Text, "Read it first")
-	write.Replaces = digest([]byte(long))
+	write.Replaces = domain.Hash(long)
 	require.False(t, use("rw", write).IsError)
 	require.True(t, use("rw", write).IsError, "the content has changed")
 	require.Equal(t, "b", use("ro", domain.NodeRequest{Verb: domain.NodeRead, Path: "a"}).Text)

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
 	"holdfast/internal/nodes/link"
 )
@@ -106,7 +107,7 @@ func read(root *os.Root, name string, offset int) (string, error) {
 	if end < len(content) {
 		more = fmt.Sprintf("; go on with offset %d", end)
 	}
-	return fmt.Sprintf("[%d bytes, sha256 %s%s]\n%s", len(content), digest(content), more, content[offset:end]), nil
+	return fmt.Sprintf("[%d bytes, sha256 %s%s]\n%s", len(content), domain.Hash(content), more, content[offset:end]), nil
 }
 
 func list(folder *os.File) (string, error) {
@@ -139,19 +140,11 @@ func write(root *os.Root, name string, request domain.NodeRequest) (string, erro
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return "", err
 	}
-	draftName := path.Join(path.Dir(name), ".holdfast-"+rand.Text())
-	draft, err := root.OpenFile(draftName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(mode, 0o644))
-	if err != nil {
+	options := atomicfile.Options{Mode: cmp.Or(mode, 0o644), Umask: mode == 0, Draft: ".holdfast-" + rand.Text()}
+	if err := atomicfile.WriteIn(root, name, []byte(request.Content), options); err != nil {
 		return "", err
 	}
-	defer func() { _ = root.Remove(draftName) }()
-	if _, err = draft.WriteString(request.Content); err == nil && mode != 0 {
-		err = draft.Chmod(mode)
-	}
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("Wrote %d bytes, sha256 %s.", len(request.Content), digest([]byte(request.Content))), root.Rename(draftName, name)
+	return fmt.Sprintf("Wrote %d bytes, sha256 %s.", len(request.Content), domain.Hash(request.Content)), nil
 }
 
 // replaceable returns the permissions of the file, or zero if it is new.
@@ -165,7 +158,7 @@ func replaceable(root *os.Root, name, expected string) (fs.FileMode, error) {
 	}
 	defer func() { _ = file.Close() }()
 	content, err := contentOf(file, info)
-	if err == nil && digest(content) != expected {
+	if err == nil && domain.Hash(content) != expected {
 		err = errors.New("it exists, and `replaces` is not the sha256 of what it holds now. Read it first")
 	}
 	return info.Mode().Perm(), err

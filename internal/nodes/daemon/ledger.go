@@ -34,7 +34,7 @@ func openLedger(node home.Dir) (ledger, error) {
 	return ledger{dir: dir, id: id}, err
 }
 
-func recordName(call string) string { return digest([]byte(call)) + ".json" }
+func recordName(call string) string { return domain.Hash(call) + ".json" }
 
 // find takes a record that cannot be read for that of a call which may have run.
 func (l ledger) find(call string) (result domain.NodeResult, found bool) {

@@ -2,9 +2,7 @@ package daemon
 
 import (
 	"cmp"
-	"crypto/sha256"
 	_ "embed"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -163,10 +161,5 @@ func (s *settings) offer() domain.NodeOffer {
 
 func fingerprint(value any) string {
 	encoded, _ := json.Marshal(value) // Settings and offers always encode.
-	return digest(encoded)
-}
-
-func digest(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
+	return domain.Hash(encoded)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"holdfast/internal/atomicfile"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
 )
@@ -37,6 +38,9 @@ func (d *Draft) Publish(place string, replace bool) error {
 		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
 			return err
 		}
+		if entry.IsDir() {
+			return atomicfile.SyncFolder(name)
+		}
 		return flush(name)
 	})
 	switch {
@@ -49,7 +53,7 @@ func (d *Draft) Publish(place string, replace bool) error {
 	if err != nil {
 		return fmt.Errorf("put the skill %s in place: %w", filepath.Base(place), err)
 	}
-	return flush(filepath.Dir(place))
+	return atomicfile.SyncFolder(filepath.Dir(place))
 }
 
 func flush(name string) error {
