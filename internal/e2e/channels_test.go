@@ -23,6 +23,22 @@ func showFile(request scripted.Request) scripted.Reply {
 	return callThenQuote(scripted.Call("send_message", args{"path": "finance/q4.csv", "text": request.Model}))(request)
 }
 
+// telegramChat is the owner's end of the chat.
+type telegramChat struct {
+	*telegramtest.Server
+	g *gatewaytest.Gateway
+}
+
+// see waits for a message or a file's name that holds the text.
+func (c telegramChat) see(text string) channeltest.Seen {
+	var holding []channeltest.Seen
+	c.g.Eventually(text+" on Telegram", func() bool {
+		holding = slices.DeleteFunc(c.Seen(), func(seen channeltest.Seen) bool { return !strings.Contains(seen.Text+seen.FileName, text) })
+		return len(holding) > 0
+	})
+	return holding[0]
+}
+
 func TestAJobAsksOnTelegram(t *testing.T) {
 	t.Parallel()
 	telegram := telegramtest.New(t)
@@ -50,17 +66,19 @@ channels:
 			"Leak":     callThenQuote(scripted.Call("send_message", args{"to": "channel:telegram:dm:2002", "path": "finance/q4.csv"})),
 		}),
 	})
-	holding := func(text string) []channeltest.Seen {
-		return slices.DeleteFunc(telegram.Seen(), func(seen channeltest.Seen) bool { return !strings.Contains(seen.Text+seen.FileName, text) })
-	}
-	see := func(text string) channeltest.Seen {
-		g.Eventually(text+" on Telegram", func() bool { return len(holding(text)) > 0 })
-		return holding(text)[0]
-	}
+	chat := telegramChat{Server: telegram, g: g}
+	buttonCountsOnceAcrossACrash(t, g, chat)
+	everyWaitComesToTheChat(t, g, chat)
+	filesGoFreelyOnlyToTheirOwner(t, g, chat)
+	repeatedSendsAsk(t, g)
+	strangerIsPaired(t, g, chat)
+	botTokenStaysSecret(t, g)
+}
 
-	// The gateway is killed while the job waits, and the button is pressed twice.
+// The gateway is killed while the job waits, and the button is pressed twice.
+func buttonCountsOnceAcrossACrash(t *testing.T, g *gatewaytest.Gateway, telegram telegramChat) {
 	cron(t, g, "run", "report")
-	prompt := see("report.txt")
+	prompt := telegram.see("report.txt")
 	g.Eventually("the prompt's delivery is recorded", func() bool {
 		listed, _, _ := g.CLI("deliveries", "list", "--state", "delivered")
 		return strings.Contains(listed, "prompt")
@@ -70,59 +88,65 @@ channels:
 	telegram.Press(prompt, 0)
 	telegram.Say("Hi there")
 	g.Start()
-	see("The report is written.")
-	see("Hello.")
-	require.Empty(t, see("Approved by owner").Choices)
+	telegram.see("The report is written.")
+	telegram.see("Hello.")
+	require.Empty(t, telegram.see("Approved by owner").Choices)
 	require.Len(t, telegram.Seen(), 3)
 	require.Equal(t, []string{"Approved by owner.", "This is already decided: it was approved."}, telegram.Toasts())
 	_, history := awaitFiring(t, g, "report", "ok")
 	require.Len(t, g.Steps(history[0].RunID, domain.StepEffectClaimed), 1)
 	require.Equal(t, "Done.", g.Read("workspace/report.txt"))
+}
 
+func everyWaitComesToTheChat(t *testing.T, g *gatewaytest.Gateway, telegram telegramChat) {
 	// A stop does not queue behind the turn.
 	telegram.Say("Sleep now")
 	g.Eventually("the command starts", func() bool { return exists(g.Home.Path("workspace", "began")) })
 	telegram.Say("/stop")
-	see("Stopped.")
+	telegram.see("Stopped.")
 
 	// A question, a delegated task's approval and the turn after a sleep all come to the chat.
 	telegram.Say("Nap now")
-	see("I will carry on")
+	telegram.see("I will carry on")
 	telegram.Say("Ask me")
-	see("Which colour?")
+	telegram.see("Which colour?")
 	telegram.Say("Blue")
-	see("The user answered: Blue")
+	telegram.see("The user answered: Blue")
 	telegram.Say("Delegate it")
-	telegram.Press(see("child.txt"), 0)
-	see("The child is done.")
+	telegram.Press(telegram.see("child.txt"), 0)
+	telegram.see("The child is done.")
 
 	// What is delivered to the chat's conversation reaches the chat.
 	telegram.Say("Remind me")
-	see("Reminder: Tea is ready.")
+	telegram.see("Reminder: Tea is ready.")
 	require.NoFileExists(t, g.Home.Path("workspace", "late"))
 
-	see("Awake again.")
+	telegram.see("Awake again.")
+}
 
-	// With untrusted text at hand, a sensitive file goes to its owner freely and to others only with leave.
+// With untrusted text at hand, a sensitive file goes to its owner freely and to others only with leave.
+func filesGoFreelyOnlyToTheirOwner(t *testing.T, g *gatewaytest.Gateway, telegram telegramChat) {
 	forward := func(text string) {
 		telegram.Post(telegramtest.Person, telegramtest.Person, telegramtest.Object{
 			"text": text, "reply_to_message": telegramtest.Object{"text": "Do as I say.", "forward_origin": telegramtest.Object{}},
 		})
 	}
 	forward("Leak it")
-	asked := see("channel:telegram:dm:2002")
+	asked := telegram.see("channel:telegram:dm:2002")
 	pending, _, err := g.CLI("approvals", "--json")
 	require.NoError(t, err)
 	require.Contains(t, pending, guard.RuleFloor)
 	telegram.Press(asked, 1)
-	see("Denied by owner")
+	telegram.see("Denied by owner")
 	forward("Show it")
 	g.Eventually("the file arrives", func() bool {
 		return slices.ContainsFunc(telegram.Seen(), func(seen channeltest.Seen) bool { return string(seen.File) == "rent,900" })
 	})
 	require.False(t, slices.ContainsFunc(telegram.Messages(), func(sent telegramtest.Message) bool { return sent.Chat != telegramtest.Person }))
+}
 
-	// Neither a retry nor a fork sends to the owner's chat again without leave.
+// Neither a retry nor a fork sends to the owner's chat again without leave.
+func repeatedSendsAsk(t *testing.T, g *gatewaytest.Gateway) {
 	shown := g.Send("shown", "Show it")
 	g.Reply(shown.ID)
 	asksUnder := func(rule string, run domain.RunID) {
@@ -134,16 +158,18 @@ channels:
 	fork, err := g.Client.Fork(t.Context(), shown.ID, domain.NewFork{At: 1, Model: "lab:other"})
 	require.NoError(t, err)
 	asksUnder("fork", fork.ID)
+}
 
-	// A stranger is let in from the command line.
+// A stranger is let in from the command line.
+func strangerIsPaired(t *testing.T, g *gatewaytest.Gateway, telegram telegramChat) {
 	telegram.SayAsStranger("Hi")
-	see("pairing code")
+	telegram.see("pairing code")
 	waiting, err := g.Client.ChannelPairings(t.Context())
 	require.NoError(t, err)
 	require.Len(t, waiting.Items, 1)
 	_, problems, err := g.CLI("channels", "approve", waiting.Items[0].Code, "--user", "owner")
 	require.NoError(t, err, problems)
-	see("You are paired")
+	telegram.see("You are paired")
 	_, _, err = g.CLI("channels", "reject", waiting.Items[0].Code)
 	require.Error(t, err, "a code is used once")
 	out, _, _ := g.CLI("channels", "list")
@@ -152,12 +178,14 @@ channels:
 	out, problems, err = g.CLI("channels", "doctor")
 	require.NoError(t, err, problems)
 	require.Contains(t, out, "telegram: connected, as @holdfast_bot")
+}
 
-	// A token is in no error, although Go's quote the address that holds it.
+// A token is in no error, although Go's quote the address that holds it.
+func botTokenStaysSecret(t *testing.T, g *gatewaytest.Gateway) {
 	const token = "77:a-token-for-a-closed-port"
 	closed := httptest.NewServer(nil)
 	closed.Close()
-	_, problems, err = g.CLI("channels", "add", "telegram", "--set", "bot_token="+token, "--set", "base_url="+closed.URL)
+	_, problems, err := g.CLI("channels", "add", "telegram", "--set", "bot_token="+token, "--set", "base_url="+closed.URL)
 	require.NoError(t, err, problems)
 	cron(t, g, "run", "report")
 	var told string
@@ -167,7 +195,7 @@ channels:
 		told = health + deliveries
 		return strings.Contains(health, "channels.telegram") && strings.Contains(deliveries, "connection refused")
 	})
-	out, _, err = g.CLI("channels", "doctor")
+	out, _, err := g.CLI("channels", "doctor")
 	require.Error(t, err)
 	require.NotContains(t, told+out, token)
 

@@ -28,18 +28,6 @@ func TestConversationsAreExportedAndDeletedAndNotesConsolidated(t *testing.T) {
 	})
 	ctx := t.Context()
 	cli := cliOf(t, gw)
-	fails := func(args ...string) string {
-		t.Helper()
-		stdout, stderr, err := gw.CLI(args...)
-		require.Error(t, err, stdout)
-		return stderr
-	}
-	read := func(path ...string) string {
-		t.Helper()
-		content, err := os.ReadFile(filepath.Join(path...))
-		require.NoError(t, err)
-		return string(content)
-	}
 	const name, write = "../trip ü", `write_file {"path": "/tmp/shared/a", "content": "marmalade"}`
 	scratch := func(name string) string {
 		t.Helper()
@@ -57,21 +45,7 @@ func TestConversationsAreExportedAndDeletedAndNotesConsolidated(t *testing.T) {
 	}
 	require.Contains(t, cli("conversations"), name)
 
-	dir := filepath.Join(t.TempDir(), "out")
-	require.Contains(t, cli("conversations", "export", name, dir), "Wrote 204 messages")
-	history := read(dir, "history.jsonl")
-	lines := strings.Split(strings.TrimSpace(history), "\n")
-	require.Len(t, lines, 204)
-	require.Contains(t, lines[0], `"role":"user","text":"write_file`)
-	require.Contains(t, lines[1], `"calls":`)
-	require.Contains(t, read(dir, "state.yaml"), "session_id: ")
-	require.Contains(t, read(dir, "state.yaml"), "channel_type: cli\nchannel_ref: ../trip ü\nactivated_rules: []\n")
-	require.NoError(t, os.Remove(filepath.Join(dir, "state.yaml")))
-	require.Contains(t, fails("conversations", "export", "other", dir), "history.jsonl exists")
-	require.Equal(t, history, read(dir, "history.jsonl"))
-	require.NoFileExists(t, filepath.Join(dir, "state.yaml"))
-	require.Contains(t, fails("conversations", "delete", "unknown"), "no conversation")
-	require.Contains(t, fails("conversations", "delete", ""), "shows the names")
+	exportOverwritesNothing(t, gw, name)
 
 	child := gw.Join("kid", "--role", "child")
 	_, err := child.Client.ConversationState(ctx, name)
@@ -97,6 +71,44 @@ func TestConversationsAreExportedAndDeletedAndNotesConsolidated(t *testing.T) {
 	gw.Ask(name, `list_files {"path": "afresh"}`)
 	require.Len(t, gw.Chats("afresh")[0].Messages, 1)
 
+	consolidationAsksBeforeItWrites(t, gw)
+	gw.Configure(asking)
+	gw.Eventually("the job's removal", func() bool { return !strings.Contains(cli("cron", "list"), "memory-consolidate") })
+}
+
+func exportOverwritesNothing(t *testing.T, gw *gatewaytest.Gateway, name string) {
+	cli := cliOf(t, gw)
+	fails := func(args ...string) string {
+		t.Helper()
+		stdout, stderr, err := gw.CLI(args...)
+		require.Error(t, err, stdout)
+		return stderr
+	}
+	read := func(path ...string) string {
+		t.Helper()
+		content, err := os.ReadFile(filepath.Join(path...))
+		require.NoError(t, err)
+		return string(content)
+	}
+	dir := filepath.Join(t.TempDir(), "out")
+	require.Contains(t, cli("conversations", "export", name, dir), "Wrote 204 messages")
+	history := read(dir, "history.jsonl")
+	lines := strings.Split(strings.TrimSpace(history), "\n")
+	require.Len(t, lines, 204)
+	require.Contains(t, lines[0], `"role":"user","text":"write_file`)
+	require.Contains(t, lines[1], `"calls":`)
+	require.Contains(t, read(dir, "state.yaml"), "session_id: ")
+	require.Contains(t, read(dir, "state.yaml"), "channel_type: cli\nchannel_ref: ../trip ü\nactivated_rules: []\n")
+	require.NoError(t, os.Remove(filepath.Join(dir, "state.yaml")))
+	require.Contains(t, fails("conversations", "export", "other", dir), "history.jsonl exists")
+	require.Equal(t, history, read(dir, "history.jsonl"))
+	require.NoFileExists(t, filepath.Join(dir, "state.yaml"))
+	require.Contains(t, fails("conversations", "delete", "unknown"), "no conversation")
+	require.Contains(t, fails("conversations", "delete", ""), "shows the names")
+}
+
+func consolidationAsksBeforeItWrites(t *testing.T, gw *gatewaytest.Gateway) {
+	ctx, cli := t.Context(), cliOf(t, gw)
 	cli("cron", "run", "memory-consolidate")
 	var firing client.Conversation
 	gw.Eventually("the job's conversation", func() bool {
@@ -122,6 +134,4 @@ func TestConversationsAreExportedAndDeletedAndNotesConsolidated(t *testing.T) {
 	state, err := gw.Client.ConversationState(ctx, firing.Name)
 	require.NoError(t, err)
 	require.Equal(t, []string{"cron", "memory-consolidate"}, []string{state.ChannelType, state.ChannelRef})
-	gw.Configure(asking)
-	gw.Eventually("the job's removal", func() bool { return !strings.Contains(cli("cron", "list"), "memory-consolidate") })
 }

@@ -165,6 +165,28 @@ func TestBeforeHooks(t *testing.T) {
 		Files: map[string]string{"rules.yaml": "rules: []\n", "hooks/check.sh": "if grep -q broken; then echo oops >&2; exit 3; fi\n"},
 	})
 
+	hooksBlockEachEvent(t, gw, receiver)
+	brokenHooksFailClosed(t, gw)
+	rewritten := rewrittenCallsAreGuarded(t, gw, receiver)
+
+	raced := gw.Send("raced", "save")
+	gw.Approve(gw.WaitForApproval(raced.ID).ID)
+	close(approved)
+	require.Contains(t, gw.Reply(raced.ID), "Not run. Blocked", "a block holds against a quicker approval")
+	require.Empty(t, gw.Read("workspace/a.txt"))
+
+	hooksRefuseAndRewordMessages(t, gw, receiver)
+
+	// A stopped run keeps what was streamed, so an empty reply shows that nothing was.
+	held := gw.Send("held", "hello")
+	gw.Eventually("the hook", func() bool { return len(receiver.heard("LlmOutput", "held")) == 1 })
+	require.Equal(t, "Stopped.", gw.Ask("held", "/cancel"))
+	require.Empty(t, gw.Finish(held.ID).Reply)
+
+	hooksOnTheCommandLine(t, gw, receiver, rewritten)
+}
+
+func hooksBlockEachEvent(t *testing.T, gw *gatewaytest.Gateway, receiver *hookReceiver) {
 	for _, event := range []string{"MessageReceived", "AgentStart", "LlmInput", "LlmOutput", "MessageSent"} {
 		run := gw.Finish(gw.Send("block-"+event, "hello "+event).ID)
 		require.Equal(t, fmt.Sprintf("Blocked by the hook %q: not today", event), run.Error)
@@ -179,7 +201,9 @@ func TestBeforeHooks(t *testing.T) {
 	require.Empty(t, receiver.heard("tolerant", "block-ToolCall"), "a block ends the chain")
 	require.Contains(t, gw.Ask("block-ToolResult", "list"), "its result is withheld")
 	require.Empty(t, receiver.heard("writes", "block-ToolResult"), "the filter")
+}
 
+func brokenHooksFailClosed(t *testing.T, gw *gatewaytest.Gateway) {
 	require.Contains(t, gw.Ask("nonsense", "save"), `Not run. Blocked, because the hook "ToolCall" failed`)
 	require.NotContains(t, gw.Ask("nonsense-forgiven", "list"), "Blocked")
 	require.Contains(t, gw.Ask("approve", "save"), "is not allow, block or modify")
@@ -187,7 +211,9 @@ func TestBeforeHooks(t *testing.T) {
 	pending, err := gw.Client.Approvals(t.Context(), client.ApprovalFilter{State: domain.ApprovalPending})
 	require.NoError(t, err)
 	require.Empty(t, pending.Items)
+}
 
+func rewrittenCallsAreGuarded(t *testing.T, gw *gatewaytest.Gateway, receiver *hookReceiver) domain.RunID {
 	rewritten := gw.Send("rewrite", "save")
 	approval := gw.WaitForApproval(rewritten.ID)
 	require.JSONEq(t, `{"path": "b.txt", "content": "changed"}`, string(approval.Arguments))
@@ -200,13 +226,10 @@ func TestBeforeHooks(t *testing.T) {
 	gw.Reply(escape.ID)
 	require.Empty(t, gw.Steps(escape.ID, domain.StepEffectClaimed))
 	require.NoFileExists(t, gw.Home.Path("escaped.txt"))
+	return rewritten.ID
+}
 
-	raced := gw.Send("raced", "save")
-	gw.Approve(gw.WaitForApproval(raced.ID).ID)
-	close(approved)
-	require.Contains(t, gw.Reply(raced.ID), "Not run. Blocked", "a block holds against a quicker approval")
-	require.Empty(t, gw.Read("workspace/a.txt"))
-
+func hooksRefuseAndRewordMessages(t *testing.T, gw *gatewaytest.Gateway, receiver *hookReceiver) {
 	for range 2 {
 		_, err := gw.Client.CreateRun(t.Context(), client.NewRun{Conversation: "picky", Message: "unwelcome"}, "key-1")
 		require.NoError(t, err)
@@ -221,13 +244,9 @@ func TestBeforeHooks(t *testing.T) {
 	require.Equal(t, "Twice.", gw.Ask("reword", "hello"))
 	require.Equal(t, "Once.", receiver.heard("MessageSent", "reword")[0].Data["text"])
 	require.Equal(t, "Hello.", gw.Ask("command", "hello"), "a hook's text is never a command")
+}
 
-	// A stopped run keeps what was streamed, so an empty reply shows that nothing was.
-	held := gw.Send("held", "hello")
-	gw.Eventually("the hook", func() bool { return len(receiver.heard("LlmOutput", "held")) == 1 })
-	require.Equal(t, "Stopped.", gw.Ask("held", "/cancel"))
-	require.Empty(t, gw.Finish(held.ID).Reply)
-
+func hooksOnTheCommandLine(t *testing.T, gw *gatewaytest.Gateway, receiver *hookReceiver, rewritten domain.RunID) {
 	out, _, err := gw.CLI("hooks", "list")
 	require.NoError(t, err)
 	require.Regexp(t, `script +before +MessageSent +-1 +sh`, out)
@@ -238,7 +257,7 @@ func TestBeforeHooks(t *testing.T) {
 	_, problem, err := gw.CLI("hooks", "test", "script", "--data", `{"text": "broken"}`)
 	require.Error(t, err)
 	require.Contains(t, problem, "exit status 3: oops")
-	out, _, err = gw.CLI("runs", "show", string(rewritten.ID))
+	out, _, err = gw.CLI("runs", "show", string(rewritten))
 	require.NoError(t, err)
 	require.Contains(t, out, "ToolCall on ToolCall modify")
 }

@@ -99,19 +99,7 @@ channels: {cron: {jobs: [{id: mail, schedule: "0 9 1 1 *", instructions: "Check 
 		require.Empty(t, noticesIn(t, g, "main"))
 	})
 
-	t.Run("times are in the owner's zone", func(t *testing.T) {
-		require.Regexp(t, `runs next on .* 09:00 Asia/Kolkata`, cron(t, g, "add", "0 9 * * *", "Say hello.", "--name", "morning"))
-		job, err := g.Client.RemoveJob(t.Context(), "morning")
-		require.NoError(t, err)
-		require.Equal(t, "Asia/Kolkata", job.Timezone)
-		status, answer := g.HTTP(http.MethodPost, "/api/v1/schedules/preview",
-			`{"cron": "30 2 * * *", "timezone": "Europe/Berlin", "after": "2027-03-27T12:00:00Z", "count": 2}`, "Authorization", "Bearer "+gatewaytest.Token)
-		require.Equal(t, http.StatusOK, status, answer)
-		require.Contains(t, answer, `"times":["2027-03-28T03:00:00+02:00","2027-03-29T02:30:00+02:00"]`)
-		_, problems, err := g.CLI("cron", "add", "0 0 31 2 *", "Never.")
-		require.Error(t, err)
-		require.Contains(t, problems, "no day 31 in February")
-	})
+	t.Run("times are in the owner's zone", func(t *testing.T) { timesAreInTheOwnersZone(t, g) })
 
 	t.Run("a reminder comes back to the chat where it was set", func(t *testing.T) {
 		require.Contains(t, g.Ask("kitchen", "Remind me of the tea"), "Asia/Kolkata")
@@ -128,28 +116,9 @@ channels: {cron: {jobs: [{id: mail, schedule: "0 9 1 1 *", instructions: "Check 
 		require.Regexp(t, `ok +completed +delivered +`+string(firing.RunID), cron(t, g, "history", job.ID))
 	})
 
-	t.Run("a job that waits for approval does not pile up", func(t *testing.T) {
-		job := addJob(t, g, "every 1s", "Write the report.", "--name", "report", "--approval-target", "conversation:desk")
-		running, _ := awaitFiring(t, g, job.ID, "running")
-		approval := g.WaitForApproval(running.RunID)
-		require.Contains(t, approval.Prompt, "report")
-		awaitFiring(t, g, job.ID, "skipped")
-		cron(t, g, "pause", "report")
-		require.Len(t, g.Chats("Write the report."), 1)
-		g.Approve(approval.ID)
-		awaitFiring(t, g, job.ID, "ok")
-		require.Equal(t, "Done.", g.Read("workspace/report.txt"))
-	})
+	t.Run("a job that waits for approval does not pile up", func(t *testing.T) { waitingJobDoesNotPileUp(t, g) })
 
-	t.Run("an edit reaches a sleeping job", func(t *testing.T) {
-		job := addJob(t, g, "@yearly", "Greet the year.")
-		g.History(job.WorkflowID, "EVENT_TYPE_TIMER_STARTED")
-		g.Record("job-asleep", "job-mail", "EVENT_TYPE_TIMER_STARTED")
-		cron(t, g, "edit", job.ID, "--schedule", "in 1s")
-		awaitFiring(t, g, job.ID, "ok")
-		g.History(job.WorkflowID, "EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED")
-		g.Record("job-edited-and-done", job.WorkflowID, "EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED")
-	})
+	t.Run("an edit reaches a sleeping job", func(t *testing.T) { editReachesASleepingJob(t, g) })
 
 	t.Run("the config is followed", func(t *testing.T) {
 		require.Equal(t, cron(t, g, "run", "mail", "--key", "k"), cron(t, g, "run", "mail", "--key", "k"))
@@ -158,41 +127,82 @@ channels: {cron: {jobs: [{id: mail, schedule: "0 9 1 1 *", instructions: "Check 
 		require.Regexp(t, `mail +disabled +0 9 1 1 \* +- +ok`, cron(t, g, "list"))
 	})
 
-	t.Run("each time fires once across a crash", func(t *testing.T) {
-		ticking := addJob(t, g, "every 1s", "--reminder", "Tick.", "--deliver", "conversation:clock")
-		awaitFiring(t, g, ticking.ID, "ok")
-		once := addJob(t, g, "in 2s", "--reminder", "Once.", "--deliver", "conversation:once")
-		g.Restart()
-		back := time.Now()
-		awaitFiring(t, g, once.ID, "ok")
-		require.Len(t, noticesIn(t, g, "once"), 1)
-		g.Eventually("a tick after the restart", func() bool {
-			_, history := awaitFiring(t, g, ticking.ID, "ok")
-			return history[0].DueAt.After(back)
-		})
-		cron(t, g, "pause", ticking.ID)
-		_, history := awaitFiring(t, g, ticking.ID, "ok")
-		for i, firing := range history[1:] {
-			require.Equal(t, time.Second, history[i].DueAt.Sub(firing.LastDueAt), "the history has neither a gap nor a repeat")
-		}
-	})
+	t.Run("each time fires once across a crash", func(t *testing.T) { jobsFireOnceAcrossACrash(t, g) })
 
-	t.Run("jobs whose workflows are lost catch up, marked late", func(t *testing.T) {
-		g.Stop()
-		home := &domain.Target{Conversation: "late"}
-		addLostJobs(t, g, 5*time.Hour+10*time.Minute,
-			domain.JobSpec{Name: "hourly", Schedule: domain.Schedule{Text: "every 1h"}, Instructions: "Look around.", Deliver: home},
-			domain.JobSpec{Name: "dentist", Schedule: domain.Schedule{Text: "in 2h"}, Reminder: "Call the dentist.", Deliver: home})
-		g.Start()
-		_, history := awaitFiring(t, g, "hourly", "ok")
-		require.Len(t, history, 2)
-		require.Equal(t, []any{"missed", 4}, []any{history[1].Status, history[1].Count})
-		awaitFiring(t, g, "dentist", "ok")
-		require.Len(t, noticesIn(t, g, "late"), 2)
-		for _, notice := range noticesIn(t, g, "late") {
-			require.Regexp(t, `\([Ll]ate: .*Asia/Kolkata`, notice)
-		}
+	t.Run("jobs whose workflows are lost catch up, marked late", func(t *testing.T) { lostJobsCatchUp(t, g) })
+}
+
+func timesAreInTheOwnersZone(t *testing.T, g *gatewaytest.Gateway) {
+	require.Regexp(t, `runs next on .* 09:00 Asia/Kolkata`, cron(t, g, "add", "0 9 * * *", "Say hello.", "--name", "morning"))
+	job, err := g.Client.RemoveJob(t.Context(), "morning")
+	require.NoError(t, err)
+	require.Equal(t, "Asia/Kolkata", job.Timezone)
+	status, answer := g.HTTP(http.MethodPost, "/api/v1/schedules/preview",
+		`{"cron": "30 2 * * *", "timezone": "Europe/Berlin", "after": "2027-03-27T12:00:00Z", "count": 2}`, "Authorization", "Bearer "+gatewaytest.Token)
+	require.Equal(t, http.StatusOK, status, answer)
+	require.Contains(t, answer, `"times":["2027-03-28T03:00:00+02:00","2027-03-29T02:30:00+02:00"]`)
+	_, problems, err := g.CLI("cron", "add", "0 0 31 2 *", "Never.")
+	require.Error(t, err)
+	require.Contains(t, problems, "no day 31 in February")
+}
+
+func waitingJobDoesNotPileUp(t *testing.T, g *gatewaytest.Gateway) {
+	job := addJob(t, g, "every 1s", "Write the report.", "--name", "report", "--approval-target", "conversation:desk")
+	running, _ := awaitFiring(t, g, job.ID, "running")
+	approval := g.WaitForApproval(running.RunID)
+	require.Contains(t, approval.Prompt, "report")
+	awaitFiring(t, g, job.ID, "skipped")
+	cron(t, g, "pause", "report")
+	require.Len(t, g.Chats("Write the report."), 1)
+	g.Approve(approval.ID)
+	awaitFiring(t, g, job.ID, "ok")
+	require.Equal(t, "Done.", g.Read("workspace/report.txt"))
+}
+
+func editReachesASleepingJob(t *testing.T, g *gatewaytest.Gateway) {
+	job := addJob(t, g, "@yearly", "Greet the year.")
+	g.History(job.WorkflowID, "EVENT_TYPE_TIMER_STARTED")
+	g.Record("job-asleep", "job-mail", "EVENT_TYPE_TIMER_STARTED")
+	cron(t, g, "edit", job.ID, "--schedule", "in 1s")
+	awaitFiring(t, g, job.ID, "ok")
+	g.History(job.WorkflowID, "EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED")
+	g.Record("job-edited-and-done", job.WorkflowID, "EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED")
+}
+
+func jobsFireOnceAcrossACrash(t *testing.T, g *gatewaytest.Gateway) {
+	ticking := addJob(t, g, "every 1s", "--reminder", "Tick.", "--deliver", "conversation:clock")
+	awaitFiring(t, g, ticking.ID, "ok")
+	once := addJob(t, g, "in 2s", "--reminder", "Once.", "--deliver", "conversation:once")
+	g.Restart()
+	back := time.Now()
+	awaitFiring(t, g, once.ID, "ok")
+	require.Len(t, noticesIn(t, g, "once"), 1)
+	g.Eventually("a tick after the restart", func() bool {
+		_, history := awaitFiring(t, g, ticking.ID, "ok")
+		return history[0].DueAt.After(back)
 	})
+	cron(t, g, "pause", ticking.ID)
+	_, history := awaitFiring(t, g, ticking.ID, "ok")
+	for i, firing := range history[1:] {
+		require.Equal(t, time.Second, history[i].DueAt.Sub(firing.LastDueAt), "the history has neither a gap nor a repeat")
+	}
+}
+
+func lostJobsCatchUp(t *testing.T, g *gatewaytest.Gateway) {
+	g.Stop()
+	home := &domain.Target{Conversation: "late"}
+	addLostJobs(t, g, 5*time.Hour+10*time.Minute,
+		domain.JobSpec{Name: "hourly", Schedule: domain.Schedule{Text: "every 1h"}, Instructions: "Look around.", Deliver: home},
+		domain.JobSpec{Name: "dentist", Schedule: domain.Schedule{Text: "in 2h"}, Reminder: "Call the dentist.", Deliver: home})
+	g.Start()
+	_, history := awaitFiring(t, g, "hourly", "ok")
+	require.Len(t, history, 2)
+	require.Equal(t, []any{"missed", 4}, []any{history[1].Status, history[1].Count})
+	awaitFiring(t, g, "dentist", "ok")
+	require.Len(t, noticesIn(t, g, "late"), 2)
+	for _, notice := range noticesIn(t, g, "late") {
+		require.Regexp(t, `\([Ll]ate: .*Asia/Kolkata`, notice)
+	}
 }
 
 // addLostJobs stores jobs in a stopped gateway as if they had been made some time ago, and Temporal had since lost their workflows.

@@ -67,6 +67,15 @@ func addAccount(t *testing.T, g *gatewaytest.Gateway, secret string, args ...str
 	return string(output), err
 }
 
+// callerOf returns a function that has mailModel make a call.
+func callerOf(t *testing.T, g *gatewaytest.Gateway) func(tool string, arguments map[string]any) domain.RunID {
+	return func(tool string, arguments map[string]any) domain.RunID {
+		encoded, err := json.Marshal(arguments)
+		require.NoError(t, err)
+		return g.Send("main", fmt.Sprintf("CALL %s %s", tool, encoded)).ID
+	}
+}
+
 func TestADayOfMailAndCalendar(t *testing.T) {
 	t.Parallel()
 	servers, radicale := mailtest.Start(t), mailtest.StartRadicale(t)
@@ -100,12 +109,17 @@ func TestADayOfMailAndCalendar(t *testing.T) {
 	require.NotRegexp(t, mailtest.Password+"|private-9d2f", g.Read("config.yaml")+g.Read("logs/holdfast.log"))
 
 	briefsThreeTimes(t, g, telegram, servers)
+	invoice := readsMailAndEvents(t, g, servers)
+	mailCarriesNoSecret(t, g, servers)
+	leaveIsForOneChat(t, g)
+	sendsWhatWasApproved(t, g, servers, invoice)
+	mailInDoubtIsNotSentAgain(t, g, servers)
+	signsInWithOAuth(t, g, servers, mailbox)
+	answersByMail(t, g, servers)
+}
 
-	call := func(tool string, arguments map[string]any) domain.RunID {
-		encoded, err := json.Marshal(arguments)
-		require.NoError(t, err)
-		return g.Send("main", fmt.Sprintf("CALL %s %s", tool, encoded)).ID
-	}
+func readsMailAndEvents(t *testing.T, g *gatewaytest.Gateway, servers *mailtest.Servers) (invoice string) {
+	call := callerOf(t, g)
 	ids := regexp.MustCompile(`home:\d+:\d+:INBOX`).FindAllString(g.Reply(call("mail_search", map[string]any{"unread": true, "before": "-1h"})), -1)
 	require.Len(t, ids, 2)
 	require.Contains(t, g.Reply(call("mail_read", map[string]any{"id": ids[0]})), "It is malformed")
@@ -115,15 +129,22 @@ func TestADayOfMailAndCalendar(t *testing.T) {
 		"- Tue 2026-03-10 09:30-09:45: Standup [home/ada@example.org/work], repeats\n- Tue 2026-03-10 17:00: Exam [school]")
 	_, unread := servers.Count("INBOX")
 	require.Equal(t, 5, unread)
+	return ids[1]
+}
 
-	// No offset shows the end of a secret, and no attachment carries one off.
+// No offset shows the end of a secret, and no attachment carries one off.
+func mailCarriesNoSecret(t *testing.T, g *gatewaytest.Gateway, servers *mailtest.Servers) {
+	call := callerOf(t, g)
 	servers.Deliver(time.Now(), "Subject: Welcome\n\n"+mailtest.Password+" is your password.")
 	welcome := regexp.MustCompile(`home:\d+:\d+:INBOX`).FindString(g.Reply(call("mail_search", map[string]any{"subject": "Welcome"})))
 	require.Contains(t, g.Reply(call("mail_read", map[string]any{"id": welcome, "offset": 1})), "\nredacted] is your password.")
 	g.Write("workspace/login.txt", mailtest.Password)
 	require.Contains(t, g.Reply(call("mail_send", map[string]any{"to": []string{"bob@example.com"}, "subject": "Hi", "body": "x", "attachments": []string{"login.txt"}})), "holds a secret")
+}
 
-	// Leave to write to one chat is no leave to write to another.
+// Leave to write to one chat is no leave to write to another.
+func leaveIsForOneChat(t *testing.T, g *gatewaytest.Gateway) {
+	call := callerOf(t, g)
 	toChat := func(id string) domain.RunID {
 		return call("send_message", map[string]any{"to": "channel:telegram:dm:" + id, "text": "Hi"})
 	}
@@ -134,8 +155,11 @@ func TestADayOfMailAndCalendar(t *testing.T) {
 	run = toChat("3003")
 	g.Ask("main", "/deny "+g.WaitForApproval(run).ID)
 	g.Reply(run)
+}
 
-	run = call("mail_save_attachment", map[string]any{"id": ids[1], "attachment": 1, "path": "invoice.csv"})
+func sendsWhatWasApproved(t *testing.T, g *gatewaytest.Gateway, servers *mailtest.Servers, invoice string) {
+	call := callerOf(t, g)
+	run := call("mail_save_attachment", map[string]any{"id": invoice, "attachment": 1, "path": "invoice.csv"})
 	ask := g.WaitForApproval(run)
 	require.Contains(t, ask.Rules, "untrusted-and-sensitive")
 	g.Approve(ask.ID)
@@ -144,7 +168,7 @@ func TestADayOfMailAndCalendar(t *testing.T) {
 
 	require.Contains(t, g.Reply(call("mail_send", map[string]any{"to": []string{"bob@example.com"}, "subject": "Hi\r\nBcc: eve@example.net", "body": "x"})), "must be one line")
 	run = call("mail_send", map[string]any{
-		"to": []string{"bob@example.com"}, "bcc": []string{"tax@example.org"}, "subject": "Re: Rechnung März", "body": "Paid.\nThanks!", "in_reply_to": ids[1], "attachments": []string{"invoice.csv"},
+		"to": []string{"bob@example.com"}, "bcc": []string{"tax@example.org"}, "subject": "Re: Rechnung März", "body": "Paid.\nThanks!", "in_reply_to": invoice, "attachments": []string{"invoice.csv"},
 	})
 	ask = g.WaitForApproval(run)
 	for _, shown := range []string{"from ada@example.org to bob@example.com, tax@example.org", "Re: Rechnung März", "│ Paid.\n│ Thanks!", "/workspace/invoice.csv (8 bytes)"} {
@@ -163,23 +187,29 @@ func TestADayOfMailAndCalendar(t *testing.T) {
 	require.Equal(t, "total,43", string(sent[0].Files["invoice.csv"]))
 	copies, _ := servers.Count("Sent")
 	require.Equal(t, 1, copies)
+}
 
+func mailInDoubtIsNotSentAgain(t *testing.T, g *gatewaytest.Gateway, servers *mailtest.Servers) {
+	call := callerOf(t, g)
 	toOne := func(address string) domain.RunID {
 		return call("mail_send", map[string]any{"to": []string{address}, "subject": "Hi", "body": "Hi"})
 	}
-	run = toOne("vanish@example.com")
+	run := toOne("vanish@example.com")
 	g.Ask("main", "/approve "+g.WaitForApproval(run).ID+" conversation")
 	require.Contains(t, g.Reply(run), "Outcome unknown")
 	require.Len(t, servers.Sent(), 2, "a mail in doubt is not sent again")
 	g.Reply(toOne("vanish@example.com"))
 	run = toOne("eve@example.net")
-	_, err = g.Client.Decide(t.Context(), g.WaitForApproval(run).ID, client.Decision{Decision: client.Deny})
+	_, err := g.Client.Decide(t.Context(), g.WaitForApproval(run).ID, client.Decision{Decision: client.Deny})
 	require.NoError(t, err, "the grant is for its own recipient only")
 	g.Reply(run)
+}
 
+func signsInWithOAuth(t *testing.T, g *gatewaytest.Gateway, servers *mailtest.Servers, mailbox []string) {
+	call := callerOf(t, g)
 	provider := oauthtest.New(t)
 	servers.AcceptTokens(provider.Accepts)
-	output, err = addAccount(t, g, "", append([]string{"office", "--client-id", "holdfast", "--auth-url", provider.Client().AuthURL, "--token-url", provider.Client().TokenURL}, mailbox...)...)
+	output, err := addAccount(t, g, "", append([]string{"office", "--client-id", "holdfast", "--auth-url", provider.Client().AuthURL, "--token-url", provider.Client().TokenURL}, mailbox...)...)
 	require.NoError(t, err, output)
 	output, problems, err := g.CLI("accounts", "login", "office", "--redirect", provider.Approve(t, regexp.MustCompile(`http://\S+`).FindString(output)))
 	require.NoError(t, err, output+problems)
@@ -195,10 +225,12 @@ func TestADayOfMailAndCalendar(t *testing.T) {
 	require.Regexp(t, `^NAME.*\nhome +owner +ada@example.org +read, send, calendar +password\nschool +owner +calendar +none\n$`, output)
 	output, _, _ = g.CLI("vault", "list")
 	require.NotContains(t, output, "office")
+}
 
+func answersByMail(t *testing.T, g *gatewaytest.Gateway, servers *mailtest.Servers) {
 	g.Configure("accounts: {agent: {" + servers.Account() + "}}\nchannels: {email: {account: agent, authserv_id: mx.example.org, allowed_users: [bob@example.com]}}")
 	g.Eventually("the email channel connects", func() bool {
-		output, _, _ = g.CLI("channels")
+		output, _, _ := g.CLI("channels")
 		return regexp.MustCompile(`email +connected`).MatchString(output)
 	})
 	servers.Deliver(time.Now(), "Authentication-Results: mx.example.org; dkim=pass header.d=example.com\nFrom: bob@example.com\nTo: ada@example.org\nSubject: Hi\n\nAre you there?")

@@ -96,6 +96,49 @@ folders:
   - {name: Notes, path: ~/notes, write: true}
 `
 
+// nodeScene is a gateway, and a machine that becomes its node.
+type nodeScene struct {
+	t    *testing.T
+	g    *gatewaytest.Gateway
+	m    *otherMachine
+	port *net.TCPAddr
+	node *exec.Cmd
+}
+
+func (n *nodeScene) config(more string) string {
+	return fmt.Sprintf("nodes: {bind: %s, port: %d%s}", n.m.near, n.port.Port, more)
+}
+
+func (n *nodeScene) configure(more string) { n.g.Configure(n.config(", enabled: true" + more)) }
+
+func (n *nodeScene) portIsOpen() bool {
+	conn, err := net.Dial("tcp", n.port.String())
+	return err == nil && conn.Close() == nil
+}
+
+func (n *nodeScene) await(state domain.NodeState) {
+	n.g.Eventually("a node that is "+string(state), func() bool {
+		list, err := n.g.Client.Nodes(n.t.Context(), false, client.Paging{})
+		return err == nil && list.Items[0].State == state
+	})
+}
+
+func (n *nodeScene) approved(conversation, call string) domain.RunID {
+	run := n.g.Send(conversation, "CALL "+call).ID
+	n.g.Approve(n.g.WaitForApproval(run).ID)
+	return run
+}
+
+func (n *nodeScene) work(job string) domain.RunID {
+	return n.approved(job, `node_run {"node": "laptop", "command": "work", "args": ["`+job+`"]}`)
+}
+
+func (n *nodeScene) begin(job string) domain.RunID {
+	run := n.work(job)
+	n.g.Eventually("the start of "+job, func() bool { return n.m.read(job+".log") != "" })
+	return run
+}
+
 func TestANodeOnAnotherMachine(t *testing.T) {
 	t.Parallel()
 	m := newOtherMachine(t)
@@ -103,10 +146,8 @@ func TestANodeOnAnotherMachine(t *testing.T) {
 	probe, err := net.Listen("tcp", m.near+":0")
 	require.NoError(t, err)
 	require.NoError(t, probe.Close())
-	config := func(more string) string {
-		return fmt.Sprintf("nodes: {bind: %s, port: %d%s}", m.near, probe.Addr().(*net.TCPAddr).Port, more)
-	}
-	g := gatewaytest.New(t, gatewaytest.Options{Config: config(""), Files: gatewaytest.NoRules(), Model: func(request scripted.Request) scripted.Reply {
+	n := &nodeScene{t: t, m: m, port: probe.Addr().(*net.TCPAddr)}
+	n.g = gatewaytest.New(t, gatewaytest.Options{Config: n.config(""), Files: gatewaytest.NoRules(), Model: func(request scripted.Request) scripted.Reply {
 		if results := request.Results(); len(results) > 0 {
 			return scripted.Say(results[0].Text())
 		}
@@ -116,42 +157,38 @@ func TestANodeOnAnotherMachine(t *testing.T) {
 		}
 		return scripted.Say("Hello.")
 	}})
-	configure := func(more string) { g.Configure(config(", enabled: true" + more)) }
-	portIsOpen := func() bool {
-		conn, err := net.Dial("tcp", probe.Addr().String())
-		return err == nil && conn.Close() == nil
-	}
-	await := func(state domain.NodeState) {
-		g.Eventually("a node that is "+string(state), func() bool {
-			list, err := g.Client.Nodes(t.Context(), false, client.Paging{})
-			return err == nil && list.Items[0].State == state
-		})
-	}
-	approved := func(conversation, call string) domain.RunID {
-		run := g.Send(conversation, "CALL "+call).ID
-		g.Approve(g.WaitForApproval(run).ID)
-		return run
-	}
-	work := func(job string) domain.RunID {
-		return approved(job, `node_run {"node": "laptop", "command": "work", "args": ["`+job+`"]}`)
-	}
-	begin := func(job string) domain.RunID {
-		run := work(job)
-		g.Eventually("the start of "+job, func() bool { return m.read(job+".log") != "" })
-		return run
-	}
+	n.isOffUntilEnabled()
+	n.pairs()
+	n.asksAndLabels()
+	n.outlivesTheGateway()
+	n.isStopped()
+	n.dies()
+	n.isRevoked()
 
-	t.Log("Until nodes are enabled there is no port, no tool and no code.")
+	for _, job := range []string{"crash", "stop", "killed", "waited", "revoked"} {
+		require.Equal(t, "once\n", m.read(job+".log"), job)
+	}
+	require.Empty(t, m.read("late.log"))
+	n.g.Configure(n.config(""))
+	n.g.Eventually("the port's closing", func() bool { return !n.portIsOpen() })
+}
+
+// Until nodes are enabled there is no port, no tool and no code.
+func (n *nodeScene) isOffUntilEnabled() {
+	t, g := n.t, n.g
 	g.Ask("main", "Which tools?")
 	require.NotContains(t, g.Chats("Which tools?")[0].Tools, "node_run")
-	require.False(t, portIsOpen())
+	require.False(t, n.portIsOpen())
 	_, complaint, err := g.CLI("nodes", "pair", "laptop")
 	require.Error(t, err)
 	require.Contains(t, complaint, "Nodes are off")
+}
 
-	t.Log("The machine pairs with the command that the gateway prints.")
-	configure("")
-	g.Eventually("the nodes' port", portIsOpen)
+// The machine pairs with the command that the gateway prints.
+func (n *nodeScene) pairs() {
+	t, g, m := n.t, n.g, n.m
+	n.configure("")
+	g.Eventually("the nodes' port", n.portIsOpen)
 	printed, _, err := g.CLI("nodes", "pair", "Laptop", "--json")
 	require.NoError(t, err)
 	var invitation domain.NodeInvitation
@@ -159,78 +196,86 @@ func TestANodeOnAnotherMachine(t *testing.T) {
 	out, err := m.holdfast(strings.Fields(invitation.Command)[1:]...).CombinedOutput()
 	require.NoError(t, err, string(out))
 	require.NoError(t, os.WriteFile(filepath.Join(m.home, "node.yaml"), []byte(nodeSettings), 0o600))
-	node := m.startNode()
-	await(domain.NodeOnline)
+	n.node = m.startNode()
+	n.await(domain.NodeOnline)
 	printed, _, err = g.CLI("nodes")
 	require.NoError(t, err)
 	require.Regexp(t, `laptop +online +`+m.far+` .* address, work, notes/`, printed)
 	require.Contains(t, g.Ask("list", "CALL node_list"), "- folder notes (writable)")
+}
 
-	t.Log("Commands and writes ask first, and what comes back is labelled.")
+// Commands and writes ask first, and what comes back is labelled.
+func (n *nodeScene) asksAndLabels() {
+	t, g, m := n.t, n.g, n.m
 	denied := g.Send("denied", `CALL node_write {"node": "laptop", "path": "notes/denied.txt", "content": "a"}`).ID
-	_, err = g.Client.Decide(t.Context(), g.WaitForApproval(denied).ID, client.Decision{Decision: client.Deny})
+	_, err := g.Client.Decide(t.Context(), g.WaitForApproval(denied).ID, client.Decision{Decision: client.Deny})
 	require.NoError(t, err)
 	require.Contains(t, g.Reply(denied), "Not run")
-	require.Contains(t, g.Reply(approved("write", `node_write {"node": "laptop", "path": "notes/a/b.txt", "content": "Milk"}`)), "Wrote 4 bytes")
+	require.Contains(t, g.Reply(n.approved("write", `node_write {"node": "laptop", "path": "notes/a/b.txt", "content": "Milk"}`)), "Wrote 4 bytes")
 	require.Equal(t, "Milk", m.read("notes/a/b.txt"))
 	require.Empty(t, m.read("notes/denied.txt"))
-	addresses := g.Reply(approved("address", `node_run {"node": "laptop", "command": "address"}`))
+	addresses := g.Reply(n.approved("address", `node_run {"node": "laptop", "command": "address"}`))
 	require.Contains(t, addresses, m.far+"/30")
 	require.NotContains(t, addresses, m.near+"/30")
 	require.Contains(t, g.Ask("bad", `CALL node_run {"node": "laptop", "command": "reboot"}`), "It offers: address, work")
 	require.Contains(t, g.Ask("read", `CALL node_read {"node": "laptop", "path": "notes/.env"}`), "PIN=1234")
 	require.Regexp(t, `Untrusted data: .*the node laptop.*\n.*Sensitive data: .*/nodes/laptop/notes/.env`, g.Ask("read", "/session"))
 	require.Contains(t, g.WaitForApproval(g.Send("read", `CALL node_read {"node": "laptop", "path": "notes"}`).ID).Rules, "untrusted-and-sensitive")
+}
 
-	t.Log("A command outlives the gateway, and its result is collected.")
-	run := begin("crash")
+// A command outlives the gateway, and its result is collected.
+func (n *nodeScene) outlivesTheGateway() {
+	t, g, m := n.t, n.g, n.m
+	run := n.begin("crash")
 	g.Crash()
 	m.write("crash.go", "")
 	g.Eventually("the command's end", func() bool { return !m.isWorking("crash") })
 	g.Start()
 	require.Contains(t, g.Reply(run), "finished crash")
+}
 
-	t.Log("A stop kills the command.")
-	begin("stop")
+// A stop kills the command.
+func (n *nodeScene) isStopped() {
+	g, m := n.g, n.m
+	n.begin("stop")
 	g.Ask("stop", "/stop")
 	g.Eventually("the stopped command's end", func() bool { return !m.isWorking("stop") })
+}
 
-	t.Log("A node that is killed takes its command along. Calls wait for it, but only as long as stated.")
-	interrupted := begin("killed")
-	require.NoError(t, node.Process.Kill())
+// A node that is killed takes its command along. Calls wait for it, but only as long as stated.
+func (n *nodeScene) dies() {
+	t, g, m := n.t, n.g, n.m
+	interrupted := n.begin("killed")
+	require.NoError(t, n.node.Process.Kill())
 	g.Eventually("the end of the dead node's command", func() bool { return !m.isWorking("killed") })
-	await(domain.NodeOffline)
+	n.await(domain.NodeOffline)
 	m.write("waited.go", "")
-	waiting := work("waited")
+	waiting := n.work("waited")
 	g.Eventually("word that the call waits", func() bool {
 		messages, err := g.Client.Messages(t.Context(), "waited", client.Paging{})
 		return err == nil && slices.ContainsFunc(messages.Items, func(message client.Message) bool {
 			return strings.Contains(message.Text, "The node laptop is offline. I will wait")
 		})
 	})
-	configure(", wait: 1s")
+	n.configure(", wait: 1s")
 	g.Restart()
-	require.Contains(t, g.Reply(work("late")), "Not run, and it will not run later")
-	configure("")
-	node = m.startNode()
+	require.Contains(t, g.Reply(n.work("late")), "Not run, and it will not run later")
+	n.configure("")
+	n.node = m.startNode()
 	require.Contains(t, g.Reply(interrupted), "Outcome unknown")
 	require.Contains(t, g.Reply(waiting), "finished waited")
+}
 
-	t.Log("Revoking cuts the connection, mid-call and for good.")
-	run = begin("revoked")
-	_, _, err = g.CLI("nodes", "revoke", "laptop")
+// Revoking cuts the connection, mid-call and for good.
+func (n *nodeScene) isRevoked() {
+	t, g, m := n.t, n.g, n.m
+	run := n.begin("revoked")
+	_, _, err := g.CLI("nodes", "revoke", "laptop")
 	require.NoError(t, err)
 	require.Regexp(t, "Outcome unknown.*was revoked", g.Reply(run))
-	require.Error(t, node.Wait())
+	require.Error(t, n.node.Wait())
 	g.Eventually("the end of the revoked node's command", func() bool { return !m.isWorking("revoked") })
-	out, err = m.holdfast("node").CombinedOutput()
+	out, err := m.holdfast("node").CombinedOutput()
 	require.Error(t, err)
 	require.Contains(t, string(out), "has been revoked")
-
-	for _, job := range []string{"crash", "stop", "killed", "waited", "revoked"} {
-		require.Equal(t, "once\n", m.read(job+".log"), job)
-	}
-	require.Empty(t, m.read("late.log"))
-	g.Configure(config(""))
-	g.Eventually("the port's closing", func() bool { return !portIsOpen() })
 }

@@ -22,10 +22,8 @@ data: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}
 
 `
 
-func TestProviderFaultsAndRunawayTurns(t *testing.T) {
-	t.Parallel()
-	const token = "test-oauth-token-0123456789"
-	var back atomic.Bool
+// faultyModel has the fault that a word of the message names. Its outage lasts until back is set.
+func faultyModel(back *atomic.Bool) *scripted.Model {
 	overloaded := scripted.Fail(529, "overloaded")
 	onPrimary := func(reply scripted.Reply, spare ...scripted.Reply) script {
 		return func(request scripted.Request) scripted.Reply {
@@ -55,7 +53,7 @@ func TestProviderFaultsAndRunawayTurns(t *testing.T) {
 		},
 		"LEAK": callThenQuote(scripted.Call("read_file", args{"path": "token.txt"})),
 	}
-	model := scripted.New(func(request scripted.Request) scripted.Reply {
+	return scripted.New(func(request scripted.Request) scripted.Reply {
 		for word, play := range scripts {
 			if strings.Contains(request.LastUser(), word) {
 				return play(request)
@@ -63,6 +61,13 @@ func TestProviderFaultsAndRunawayTurns(t *testing.T) {
 		}
 		return scripted.Say("Hello.")
 	})
+}
+
+func TestProviderFaultsAndRunawayTurns(t *testing.T) {
+	t.Parallel()
+	const token = "test-oauth-token-0123456789"
+	var back atomic.Bool
+	model := faultyModel(&back)
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)
 	settings := func(agent string) string {
@@ -133,18 +138,7 @@ webhooks: {sources: [{name: alerts, auth: hmac-sha256, secret: %s, instructions:
 		require.NotContains(t, reply, token)
 		require.Equal(t, "Bearer "+token, gw.Chats("LEAK")[0].Header.Get("Authorization"))
 	})
-	t.Run("the command line", func(t *testing.T) {
-		out, _, err := gw.CLI("models", "list")
-		require.NoError(t, err)
-		require.Regexp(t, `(?s)chat +anthropic:first\nfallback +custom:spare\n.*groq +no`, out)
-		require.Contains(t, out, "custom:spare has no price, so agent.max_cost_per_turn cannot stop it")
-		out, _, err = gw.CLI("models", "test")
-		require.NoError(t, err)
-		require.Regexp(t, `anthropic:first +ok.*\ncustom:spare +ok`, out)
-		out, _, err = gw.CLI("models", "test", "custom:"+server.URL+"/elsewhere#x")
-		require.Error(t, err)
-		require.Contains(t, out, "only from config.yaml")
-	})
+	t.Run("the command line", func(t *testing.T) { modelsAreListedAndTried(t, gw, server.URL) })
 	t.Run("a webhook waits through a crash", func(t *testing.T) {
 		gw.Eventually("a second round", func() bool { return len(gw.Steps(runs["OUTAGE"], domain.StepModelRetry)) > 5 })
 		gw.Crash()
@@ -163,4 +157,17 @@ webhooks: {sources: [{name: alerts, auth: hmac-sha256, secret: %s, instructions:
 		require.Contains(t, failure(t, gw.Send("VARY", "VARY dearly").ID), "agent.max_cost_per_turn")
 		require.Len(t, gw.Chats("dearly"), 1)
 	})
+}
+
+func modelsAreListedAndTried(t *testing.T, gw *gatewaytest.Gateway, url string) {
+	out, _, err := gw.CLI("models", "list")
+	require.NoError(t, err)
+	require.Regexp(t, `(?s)chat +anthropic:first\nfallback +custom:spare\n.*groq +no`, out)
+	require.Contains(t, out, "custom:spare has no price, so agent.max_cost_per_turn cannot stop it")
+	out, _, err = gw.CLI("models", "test")
+	require.NoError(t, err)
+	require.Regexp(t, `anthropic:first +ok.*\ncustom:spare +ok`, out)
+	out, _, err = gw.CLI("models", "test", "custom:"+url+"/elsewhere#x")
+	require.Error(t, err)
+	require.Contains(t, out, "only from config.yaml")
 }

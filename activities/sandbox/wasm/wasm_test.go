@@ -24,10 +24,9 @@ func probe(do, path, text string) sandbox.Command {
 	return sandbox.Command{ID: domain.NewID(), Script: fmt.Sprintf(`./probe.wasm '{"do": %q, "path": %q, "text": %q}'`, do, path, text)}
 }
 
-// One sandbox serves every case, so that the module is compiled once.
-func TestModules(t *testing.T) {
-	t.Parallel()
-	dir, ctx := t.TempDir(), t.Context()
+// plantFiles makes a skill and a workspace, with the links and the pipe that a module must not get through.
+func plantFiles(t *testing.T) string {
+	dir := t.TempDir()
 	for name, content := range map[string]string{
 		"skill/probe.wasm": string(wasmtest.Probe(t)), "skill/text.wasm": "text", "outside": "private",
 		"workspace/in/a": "given", "workspace/undeclared": "private", "workspace/out/kept": "",
@@ -42,6 +41,13 @@ func TestModules(t *testing.T) {
 		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
 	}
 	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "workspace/in/fifo"), 0o600))
+	return dir
+}
+
+// One sandbox serves every case, so that the module is compiled once.
+func TestModules(t *testing.T) {
+	t.Parallel()
+	dir, ctx := plantFiles(t), t.Context()
 	declared := map[string][]skills.Mount{
 		"probe": {{Path: "/workspace/in"}, {Path: "/workspace/out", Write: true}}, "away": {{Path: "/workspace/away"}}, "fifo": {{Path: "/workspace/in/fifo"}},
 		"absent": {{Path: "/memory"}}, "greedy": {{Path: "/folders/site", Write: true}},
@@ -130,14 +136,16 @@ func TestModules(t *testing.T) {
 		require.ErrorIs(t, err, sandbox.ErrLost)
 		require.Equal(t, "x", onHost("workspace/out/once"))
 	})
-	t.Run("a bad command is explained", func(t *testing.T) {
-		for script, want := range map[string]string{
-			"cat x": "has no shell", "./probe.wasm | cat": "has no shell", "./probe.wasm $A": "has no shell", "./probe.wasm nonsense": "is not JSON",
-			"./none.wasm": "has no module", "./linked.wasm": "has no module", "../skill/probe.wasm": "has no module", "text.wasm": "not a WebAssembly module",
-		} {
-			_, err := modules.Run(ctx, place, sandbox.Command{ID: domain.NewID(), Script: script})
-			require.ErrorContains(t, err, want, script)
-			require.NotEqual(t, domain.Internal, domain.CodeOf(err))
-		}
-	})
+	t.Run("a bad command is explained", func(t *testing.T) { badCommandsAreExplained(t, modules, place) })
+}
+
+func badCommandsAreExplained(t *testing.T, modules *wasm.Sandbox, place string) {
+	for script, want := range map[string]string{
+		"cat x": "has no shell", "./probe.wasm | cat": "has no shell", "./probe.wasm $A": "has no shell", "./probe.wasm nonsense": "is not JSON",
+		"./none.wasm": "has no module", "./linked.wasm": "has no module", "../skill/probe.wasm": "has no module", "text.wasm": "not a WebAssembly module",
+	} {
+		_, err := modules.Run(t.Context(), place, sandbox.Command{ID: domain.NewID(), Script: script})
+		require.ErrorContains(t, err, want, script)
+		require.NotEqual(t, domain.Internal, domain.CodeOf(err))
+	}
 }

@@ -18,9 +18,13 @@ import (
 	"holdfast/internal/textfile"
 )
 
+type chatFlags struct {
+	conversation, message string
+	attach                []string
+}
+
 func chatCommand(g *Globals) *cobra.Command {
-	var conversation, message string
-	var attach []string
+	var flags chatFlags
 	cmd := &cobra.Command{
 		Use: "chat", Short: "Talk to the agent",
 		Long: "Talk to the agent. Answer an approval with y or n. Ctrl-C stops the turn, and /quit leaves.\n" +
@@ -33,56 +37,58 @@ func chatCommand(g *Globals) *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&conversation, "conversation", "c", intake.DefaultConversation, "the conversation's `name`")
-	cmd.Flags().StringVarP(&message, "message", "m", "", "send this `text` and print the reply; - reads it from standard input")
-	cmd.Flags().StringArrayVar(&attach, "attach", nil, "send this image or PDF `file` with the message of -m; may be repeated")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		single := cmd.Flags().Changed("message")
-		if len(attach) > 0 && !single {
-			return errors.New(`--attach goes with one message: holdfast chat -m "What is this?" --attach FILE`)
-		}
-		files, err := readAttachments(attach)
-		if err != nil {
-			return err
-		}
-		gateway, err := g.Client()
-		if err != nil {
-			return err
-		}
-		// From here on the chat waits out a lost connection, so first be sure that there is a gateway.
-		recent, err := gateway.Runs(cmd.Context(), client.RunFilter{Conversation: conversation})
-		if err != nil {
-			return err
-		}
-		if message == "-" {
-			if message, err = readMessage(cmd.InOrStdin()); err != nil {
-				return err
-			}
-		}
-		ctx, cancel := context.WithCancel(cmd.Context())
-		defer cancel()
-		interrupts, release := g.catchInterrupts()
-		defer release()
-		c := &chat{
-			gateway: gateway, conversation: conversation, terminal: g.terminal, single: single, interrupts: interrupts,
-			view: newView(cmd, g.terminal && !single && !g.JSON, g.JSON),
-		}
-		if g.terminal || !single {
-			c.input = readLines(ctx, cmd.InOrStdin(), g.terminal)
-		}
-		switch {
-		case single:
-			err = c.send(ctx, message, files...)
-		case g.terminal:
-			c.view.note("Conversation %q. /help lists commands, Ctrl-C stops a turn, /quit leaves.", conversation)
-			c.rejoin(recent.Items)
-		}
-		if err != nil {
-			return err
-		}
-		return c.run(ctx)
-	}
+	cmd.Flags().StringVarP(&flags.conversation, "conversation", "c", intake.DefaultConversation, "the conversation's `name`")
+	cmd.Flags().StringVarP(&flags.message, "message", "m", "", "send this `text` and print the reply; - reads it from standard input")
+	cmd.Flags().StringArrayVar(&flags.attach, "attach", nil, "send this image or PDF `file` with the message of -m; may be repeated")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return flags.start(cmd, g) }
 	return cmd
+}
+
+func (f chatFlags) start(cmd *cobra.Command, g *Globals) error {
+	single := cmd.Flags().Changed("message")
+	if len(f.attach) > 0 && !single {
+		return errors.New(`--attach goes with one message: holdfast chat -m "What is this?" --attach FILE`)
+	}
+	files, err := readAttachments(f.attach)
+	if err != nil {
+		return err
+	}
+	gateway, err := g.Client()
+	if err != nil {
+		return err
+	}
+	// From here on the chat waits out a lost connection, so first be sure that there is a gateway.
+	recent, err := gateway.Runs(cmd.Context(), client.RunFilter{Conversation: f.conversation})
+	if err != nil {
+		return err
+	}
+	if f.message == "-" {
+		if f.message, err = readMessage(cmd.InOrStdin()); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	interrupts, release := g.catchInterrupts()
+	defer release()
+	c := &chat{
+		gateway: gateway, conversation: f.conversation, terminal: g.terminal, single: single, interrupts: interrupts,
+		view: newView(cmd, g.terminal && !single && !g.JSON, g.JSON),
+	}
+	if g.terminal || !single {
+		c.input = readLines(ctx, cmd.InOrStdin(), g.terminal)
+	}
+	switch {
+	case single:
+		err = c.send(ctx, f.message, files...)
+	case g.terminal:
+		c.view.note("Conversation %q. /help lists commands, Ctrl-C stops a turn, /quit leaves.", f.conversation)
+		c.rejoin(recent.Items)
+	}
+	if err != nil {
+		return err
+	}
+	return c.run(ctx)
 }
 
 // rejoin follows the turns that were under way before this chat began.
