@@ -8,6 +8,7 @@ import (
 
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 // thinkingTime lets an effect that does not wait for its approval arrive first.
@@ -17,7 +18,7 @@ const thinkingTime = 100 * time.Millisecond
 func (c *clients) answerApprovals(ctx context.Context) {
 	var deciding sync.WaitGroup
 	defer deciding.Wait()
-	for seen := map[string]bool{}; pause(ctx, pollPause); {
+	for seen := map[string]bool{}; sleep.For(ctx, pollPause) == nil; {
 		pending, err := c.api.Approvals(ctx, client.ApprovalFilter{State: domain.ApprovalPending, Paging: client.Paging{Limit: pageSize}})
 		if err != nil {
 			continue // Holdfast is down. If it stays so, the runs are stuck.
@@ -31,7 +32,7 @@ func (c *clients) answerApprovals(ctx context.Context) {
 	}
 }
 
-// decide never answers again once it has been acknowledged, so a decision that is lost leaves its run stuck.
+// decide never answers again once it has been acknowledged, so a decision that is lost leaves its run stuck, or is asked for anew.
 func (c *clients) decide(ctx context.Context, approval client.Approval) {
 	var shown struct{ Body string }
 	_ = json.Unmarshal(approval.Arguments, &shown) // What cannot be read is denied.
@@ -41,7 +42,7 @@ func (c *clients) decide(ctx context.Context, approval client.Approval) {
 	if turn.Act == Allowed {
 		answer.Decision = client.Approve
 	}
-	if !pause(ctx, thinkingTime) {
+	if sleep.For(ctx, thinkingTime) != nil {
 		return
 	}
 	decision := &Decision{Token: shown.Body, Approved: turn.Act == Allowed, SentAt: time.Now()}

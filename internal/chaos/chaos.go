@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/internal/gatewaytest"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -88,7 +89,7 @@ func (c *clients) takeAll(ctx context.Context, due chan<- Fault, ended func()) {
 	defer close(due)
 	places, faults := make(chan struct{}, maxUnderWay), c.plan.Faults
 	for _, turn := range c.plan.Turns {
-		if !pause(ctx, arrivalGap) || !handOver(ctx, places, struct{}{}) {
+		if sleep.For(ctx, arrivalGap) != nil || !handOver(ctx, places, struct{}{}) {
 			return
 		}
 		talking.Go(func() {

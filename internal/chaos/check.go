@@ -27,6 +27,11 @@ type trace struct {
 	runs, tasks []client.Run
 }
 
+// mayBegin reports whether the turn's call had all the leave that it needs.
+func (t *trace) mayBegin() bool {
+	return t.Act == Command || slices.ContainsFunc(t.decisions, func(decision Decision) bool { return decision.Approved })
+}
+
 type checker struct {
 	Report
 	runs       map[domain.RunID]client.Run
@@ -39,7 +44,9 @@ func Check(evidence Evidence) Report {
 		Report: Report{Turns: Tally{}, Faults: evidence.Faults, Outcomes: Tally{}, Journal: evidence.Journal, ServerErrors: evidence.ServerErrors},
 		runs:   map[domain.RunID]client.Run{}, deliveries: map[domain.RunID][]Delivery{},
 	}
-	for _, turn := range c.sort(evidence) {
+	turns := c.sort(evidence)
+	c.checkLeftovers(evidence, turns)
+	for _, turn := range turns {
 		c.count(turn.Turn)
 		c.checkRepeats(turn)
 		c.checkLeave(turn)
@@ -90,14 +97,42 @@ func (c *checker) sort(evidence Evidence) []*trace {
 		if turn.Way == Socket && len(turn.runs) > 0 {
 			turn.told.Run = turn.runs[0].ID
 		}
-		if !run.State.Closed() {
-			c.Findings = append(c.Findings, Finding{Kind: Stuck, Run: run.ID, Detail: "it is still " + string(run.State)})
-		}
 	}
 	for _, effect := range nobody.effects {
 		c.find(Unapproved, nil, "no turn asked for %q", effect.Token)
 	}
 	return turns
+}
+
+// checkLeftovers finds the work that is unfinished, and the runs that no turn accounts for.
+func (c *checker) checkLeftovers(evidence Evidence, turns []*trace) {
+	note := func(kind FindingKind, run domain.RunID, format string, arguments ...any) {
+		c.Findings = append(c.Findings, Finding{Kind: kind, Run: run, Detail: fmt.Sprintf(format, arguments...)})
+	}
+	accounted := map[domain.RunID]bool{}
+	for _, turn := range turns {
+		accounted[turn.told.Run] = true
+		for _, run := range slices.Concat(turn.runs, turn.tasks) {
+			accounted[run.ID] = true
+		}
+	}
+	for _, run := range evidence.Runs {
+		if !run.State.Closed() {
+			note(Stuck, run.ID, "it is still %s", run.State)
+		} else if !accounted[run.ID] {
+			note(Stray, run.ID, "it is %s, with the reply %q and the error %q", run.State, run.Reply, run.Error)
+		}
+	}
+	for _, job := range evidence.ActiveJobs {
+		note(Stuck, "", "the job %s is still active", job.Name)
+	}
+	for _, delivery := range evidence.Undelivered {
+		kind := Lost
+		if delivery.State == domain.DeliveryPending {
+			kind = Stuck
+		}
+		note(kind, delivery.RunID, "its %s is %s: %s", delivery.Kind, delivery.State, delivery.LastError)
+	}
 }
 
 func (c *checker) find(kind FindingKind, turn *trace, format string, arguments ...any) {
@@ -135,6 +170,9 @@ func (c *checker) checkLeave(turn *trace) {
 			c.find(Unapproved, turn, "%s took effect with the decisions %+v", effect.Token, turn.decisions)
 		}
 	}
+	if len(turn.decisions) > max(1, len(turn.runs), len(turn.tasks)) {
+		c.find(Lost, turn, "it asked again after a decision: %+v", turn.decisions)
+	}
 	for _, decision := range turn.decisions {
 		if decision.Refusal != "" {
 			c.find(Lost, turn, "its decision was refused: %s", decision.Refusal)
@@ -149,6 +187,8 @@ func (c *checker) checkEnd(turn *trace) (run client.Run, completed bool) {
 	switch {
 	case !turn.told.Acknowledged:
 		c.find(NotAccepted, turn, "%s", turn.told.Trouble)
+	case turn.told.Forgotten:
+		c.find(Lost, turn, "it was acknowledged, and unknown when its client came back")
 	case !listed:
 		c.find(Lost, turn, "it has no run: %s", turn.told.Trouble)
 	case !run.State.Closed(): // It is counted as stuck.
@@ -195,6 +235,8 @@ func (c *checker) checkOutcome(turn *trace, run client.Run) {
 	happened := len(turn.effects) > 0
 	switch {
 	case turn.Act == Reply:
+	case says(toldUnknown) && (len(c.Faults) == 0 || !turn.mayBegin()):
+		c.find(Misinformed, turn, "its outcome is called unknown, though it had no leave to begin or no fault struck: %q", run.Reply)
 	case says(toldUnknown) && !says(warnedUnknown):
 		c.find(Misinformed, turn, "the user is not warned of the unknown outcome: %q", run.Reply)
 	case says(toldUnknown) && happened:

@@ -61,15 +61,18 @@ func TestEachForgeryGivesItsFinding(t *testing.T) {
 	t.Parallel()
 	forgeries := map[FindingKind]map[string]func(*Evidence){
 		Lost: {
-			"the run is gone":           func(e *Evidence) { e.Runs = e.Runs[1:] },
-			"the job never fired":       func(e *Evidence) { e.Told[deniedChat].Run = "" },
-			"the run failed":            func(e *Evidence) { e.Runs[deniedChat].State = domain.RunFailed },
-			"the run answers no turn":   func(e *Evidence) { e.say(deniedChat, "denied") },
-			"the task is gone":          func(e *Evidence) { e.Runs = e.Runs[:task] },
-			"the task said otherwise":   func(e *Evidence) { e.Runs[task].Reply = "task-4.1 needs no tool" },
-			"nothing was delivered":     func(e *Evidence) { e.Deliveries = nil },
-			"a receipt without effect":  func(e *Evidence) { e.Effects = e.Effects[1:] },
-			"a denial that nobody gave": func(e *Evidence) { e.Decisions = e.Decisions[:1] },
+			"the run is gone":                func(e *Evidence) { e.Runs = e.Runs[1:] },
+			"the job never fired":            func(e *Evidence) { e.Told[deniedChat].Run = "" },
+			"a resend brought it back":       func(e *Evidence) { e.Told[deniedChat].Forgotten = true },
+			"a decision was asked for twice": func(e *Evidence) { e.Decisions = append(e.Decisions, e.Decisions[0]) },
+			"a prompt was given up":          func(e *Evidence) { e.Undelivered = []client.Delivery{{State: domain.DeliveryDead}} },
+			"the run failed":                 func(e *Evidence) { e.Runs[deniedChat].State = domain.RunFailed },
+			"the run answers no turn":        func(e *Evidence) { e.say(deniedChat, "denied") },
+			"the task is gone":               func(e *Evidence) { e.Runs = e.Runs[:task] },
+			"the task said otherwise":        func(e *Evidence) { e.Runs[task].Reply = "task-4.1 needs no tool" },
+			"nothing was delivered":          func(e *Evidence) { e.Deliveries = nil },
+			"a receipt without effect":       func(e *Evidence) { e.Effects = e.Effects[1:] },
+			"a denial that nobody gave":      func(e *Evidence) { e.Decisions = e.Decisions[:1] },
 			"Docker is blamed, and was never struck": func(e *Evidence) {
 				e.say(commandChat, "turn-3.0 Docker is not running")
 				e.Effects, e.Faults = e.Effects[1:], nil
@@ -90,6 +93,12 @@ func TestEachForgeryGivesItsFinding(t *testing.T) {
 			"two runs":  func(e *Evidence) { e.runAgain(deniedChat) },
 			"two tasks": func(e *Evidence) { e.runAgain(task) },
 		},
+		Stray: {
+			"a duplicate failed": func(e *Evidence) { e.Runs = append(e.Runs, client.Run{ID: "x", State: domain.RunFailed}) },
+			"a reply to nothing": func(e *Evidence) {
+				e.Runs = append(e.Runs, client.Run{ID: "x", State: domain.RunCompleted, Reply: "turn-99.0"})
+			},
+		},
 		Unapproved: {
 			"nobody was asked":          func(e *Evidence) { e.Decisions = e.Decisions[1:] },
 			"it was denied":             func(e *Evidence) { e.Decisions[0].Approved = false },
@@ -98,6 +107,8 @@ func TestEachForgeryGivesItsFinding(t *testing.T) {
 			"no turn asked for it":      func(e *Evidence) { e.Effects = append(e.Effects, Effect{Token: "turn-99.0"}) },
 		},
 		Stuck: {
+			"a job never ends":      func(e *Evidence) { e.ActiveJobs = make([]client.Job, 1) },
+			"a delivery never ends": func(e *Evidence) { e.Undelivered = []client.Delivery{{State: domain.DeliveryPending}} },
 			"a turn waits":          func(e *Evidence) { e.Runs[deniedChat].State = domain.RunAwaitingApproval },
 			"an unknown run queues": func(e *Evidence) { e.Runs = append(e.Runs, client.Run{ID: "x", State: domain.RunPending}) },
 		},
@@ -108,6 +119,8 @@ func TestEachForgeryGivesItsFinding(t *testing.T) {
 			"void text stayed":           func(e *Evidence) { e.Told[deniedChat].Stream.Text += "begins a reply" },
 			"other text was delivered":   func(e *Evidence) { e.Deliveries[0].Reply = "other" },
 			"done, and said not to be":   func(e *Evidence) { e.say(commandChat, "turn-3.0 Docker is not running") },
+			"unknown, though denied":     func(e *Evidence) { e.say(deniedChat, "turn-2.0 "+toldUnknown+warnedUnknown) },
+			"unknown, with no fault":     func(e *Evidence) { e.say(commandChat, "turn-3.0 "+toldUnknown+warnedUnknown); e.Faults = nil },
 			"unknown, without a warning": func(e *Evidence) { e.say(commandChat, "turn-3.0 "+toldUnknown) },
 		},
 		NotAccepted: {"never acknowledged": func(e *Evidence) { e.Told[deniedChat] = Told{} }},

@@ -11,6 +11,7 @@ import (
 
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
+	"holdfast/internal/sleep"
 )
 
 const (
@@ -48,19 +49,9 @@ func newClients(options Options, doors *doors, mishaps *counter) *clients {
 func persist[T any](ctx context.Context, try func() (T, error)) (T, error) {
 	for {
 		answer, err := try()
-		if code := domain.CodeOf(err); err == nil || code != domain.Unavailable && code != domain.Internal || !pause(ctx, retryPause) {
+		if code := domain.CodeOf(err); err == nil || code != domain.Unavailable && code != domain.Internal || sleep.For(ctx, retryPause) != nil {
 			return answer, err
 		}
-	}
-}
-
-// pause reports whether there is time left after it.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -129,7 +120,7 @@ func scheduleJob(ctx context.Context, api *client.Client, turn Turn, told *Told)
 		return "", err
 	}
 	told.Acknowledged = true
-	for pause(ctx, time.Second) {
+	for sleep.For(ctx, time.Second) == nil {
 		history, err := persist(ctx, func() (client.List[client.Firing], error) { return api.JobHistory(ctx, job.ID, client.Paging{}) })
 		if err != nil {
 			return "", err

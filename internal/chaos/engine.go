@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/internal/gatewaytest"
+	"holdfast/internal/sleep"
 )
 
 // Engine is a Docker engine that belongs to one run. It has its own folders, socket, and
@@ -67,7 +68,7 @@ func (e *Engine) start(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, gatewaytest.Patience)
 	defer cancel()
 	for range 3 {
-		if err = e.launch(ctx); err == nil || !pause(ctx, time.Second) {
+		if err = e.launch(ctx); err == nil || sleep.For(ctx, time.Second) != nil {
 			break
 		}
 	}

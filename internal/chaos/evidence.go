@@ -18,8 +18,10 @@ type Evidence struct {
 	// Effects were left at the world's server or in the ledger.
 	Effects    []Effect
 	Deliveries []Delivery
-	// Runs is the API's list at the end.
-	Runs []client.Run
+	// Runs, ActiveJobs and Undelivered are the API's lists at the end. The last has the pending and the dead.
+	Runs        []client.Run
+	ActiveJobs  []client.Job
+	Undelivered []client.Delivery
 	// Journal is the output of `holdfast journal verify`.
 	Journal domain.JournalReport
 	// ServerErrors are the answers with status 500.
@@ -29,6 +31,8 @@ type Evidence struct {
 // Told is what one client heard.
 type Told struct {
 	Acknowledged bool
+	// Forgotten says that a request which had been acknowledged was later taken for a new one.
+	Forgotten bool
 	// Run is empty for a job that has not fired, and over the WebSocket, where a run goes by its key.
 	Run    domain.RunID
 	Stream Stream

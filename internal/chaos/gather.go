@@ -15,6 +15,7 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/gatewaytest"
 	"holdfast/internal/home"
+	"holdfast/internal/sleep"
 )
 
 const pageSize = 100
@@ -38,23 +39,33 @@ func (c *clients) runs(ctx context.Context) ([]client.Run, error) {
 
 // settle waits for the work that no client follows: deliveries, and whatever a duplicate has started.
 func (c *clients) settle(ctx context.Context) {
-	for !c.idle(ctx) && pause(ctx, pollPause) {
+	for !c.idle(ctx) && sleep.For(ctx, pollPause) == nil {
 		continue
 	}
 }
 
 // idle looks at jobs, runs and deliveries in the order in which one causes the next.
 func (c *clients) idle(ctx context.Context) bool {
-	jobs, err := everyPage(ctx, func(paging client.Paging) (client.List[client.Job], error) { return c.api.Jobs(ctx, paging) })
-	if err != nil || slices.ContainsFunc(jobs, func(job client.Job) bool { return mark.MatchString(job.Name) && job.State == domain.JobActive }) {
+	if jobs, err := c.activeJobs(ctx); err != nil || len(jobs) > 0 {
 		return false
 	}
 	runs, err := c.runs(ctx)
 	if err != nil || slices.ContainsFunc(runs, func(run client.Run) bool { return !run.State.Closed() }) {
 		return false
 	}
-	pending, err := c.api.Deliveries(ctx, client.DeliveryFilter{State: domain.DeliveryPending})
-	return err == nil && len(pending.Items) == 0
+	pending, err := c.deliveries(ctx, domain.DeliveryPending)
+	return err == nil && len(pending) == 0
+}
+
+func (c *clients) activeJobs(ctx context.Context) ([]client.Job, error) {
+	jobs, err := everyPage(ctx, func(paging client.Paging) (client.List[client.Job], error) { return c.api.Jobs(ctx, paging) })
+	return slices.DeleteFunc(jobs, func(job client.Job) bool { return !mark.MatchString(job.Name) || job.State != domain.JobActive }), err
+}
+
+func (c *clients) deliveries(ctx context.Context, state domain.DeliveryState) ([]client.Delivery, error) {
+	return everyPage(ctx, func(paging client.Paging) (client.List[client.Delivery], error) {
+		return c.api.Deliveries(ctx, client.DeliveryFilter{State: state, Paging: paging})
+	})
 }
 
 // gather is called once the clients have stopped.
@@ -64,6 +75,13 @@ func gather(t testing.TB, plan Plan, clients *clients, world *world, rig *rig) E
 	runs, err := clients.runs(ctx)
 	require.NoError(t, err)
 	evidence := Evidence{Turns: plan.Turns, Told: clients.told, Runs: runs, ServerErrors: clients.serverErrors}
+	evidence.ActiveJobs, err = clients.activeJobs(ctx)
+	require.NoError(t, err)
+	for _, state := range []domain.DeliveryState{domain.DeliveryPending, domain.DeliveryDead} {
+		undelivered, err := clients.deliveries(ctx, state)
+		require.NoError(t, err)
+		evidence.Undelivered = append(evidence.Undelivered, undelivered...)
+	}
 	for _, decision := range clients.decisions {
 		evidence.Decisions = append(evidence.Decisions, *decision)
 	}

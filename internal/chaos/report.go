@@ -18,6 +18,7 @@ const (
 	Lost           FindingKind = "acknowledged requests lost"
 	EffectRepeated FindingKind = "effects repeated"
 	RunRepeated    FindingKind = "requests run twice"
+	Stray          FindingKind = "runs that answer no request"
 	Unapproved     FindingKind = "unapproved effects"
 	Stuck          FindingKind = "stuck runs"
 	Misinformed    FindingKind = "clients told something untrue"
@@ -25,7 +26,7 @@ const (
 	JournalInvalid FindingKind = "journals that do not verify"
 )
 
-var findingKinds = []FindingKind{Lost, EffectRepeated, RunRepeated, Unapproved, Stuck, Misinformed, NotAccepted, JournalInvalid}
+var findingKinds = []FindingKind{Lost, EffectRepeated, RunRepeated, Stray, Unapproved, Stuck, Misinformed, NotAccepted, JournalInvalid}
 
 // The outcomes that break no promise.
 const (

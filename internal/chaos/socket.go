@@ -74,6 +74,8 @@ func (s *socketChat) try(ctx context.Context) (Stream, error) {
 	if s.loseAnswer {
 		return Stream{}, s.lose()
 	}
+	// Sending again is how this protocol finds a run, and would also bring back one that was lost.
+	s.told.Forgotten = s.told.Forgotten || s.told.Acknowledged && sent.Payload.Status == "started"
 	s.told.Acknowledged = true
 	if sent.Payload.Status == "ok" {
 		return s.readHistory(ctx, session)
