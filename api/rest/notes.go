@@ -2,11 +2,8 @@ package rest
 
 import (
 	"context"
-	"io/fs"
 	"net/http"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,10 +12,10 @@ import (
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
+	"holdfast/internal/memory"
+	"holdfast/internal/memory/watched"
 	"holdfast/internal/textedit"
 )
-
-const maxNotesListed = 20_000
 
 func (s *server) noteRoutes() {
 	route(s, huma.Operation{OperationID: "list-notes", Method: http.MethodGet, Path: "/notes", Summary: "List your persona files, then your memory files"}, s.listNotes)
@@ -38,38 +35,48 @@ func (s *server) noteMounts(who domain.Principal) []home.Mount {
 }
 
 func isMarkdown(name string) bool {
-	return strings.EqualFold(path.Ext(name), ".md") && !strings.Contains("/"+name, "/.")
+	return strings.EqualFold(path.Ext(name), ".md") && !strings.HasPrefix(name, ".") && !strings.Contains(name, "/.")
 }
 
-func (s *server) listNotes(_ context.Context, who domain.Principal, in *Paging) (client.List[client.Note], error) {
-	var persona, memory []client.Note
-	for _, mount := range s.noteMounts(who) {
-		noteAt := func(name string) client.Note {
-			note := client.Note{Path: path.Join(mount.Virtual, name), ReadOnly: mount.ReadOnly}
-			if info, err := os.Lstat(filepath.Join(mount.Host, name)); err == nil {
-				note.Bytes, note.ModifiedAt = info.Size(), new(info.ModTime())
-			}
-			return note
-		}
-		for _, name := range mount.Files {
-			persona = append(persona, noteAt(name))
-		}
-		if len(mount.Files) > 0 {
-			continue
-		}
-		// A folder that is missing or unreadable has no notes to offer.
-		_ = fs.WalkDir(os.DirFS(mount.Host), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() && isMarkdown(name) {
-				memory = append(memory, noteAt(name))
-			}
-			if len(memory) == maxNotesListed {
-				return fs.SkipAll
-			}
-			return nil
-		})
+func (s *server) listNotes(ctx context.Context, who domain.Principal, in *Paging) (client.List[client.Note], error) {
+	skip, size, err := in.window()
+	if err != nil {
+		return client.List[client.Note]{}, err
 	}
-	slices.SortStableFunc(memory, func(a, b client.Note) int { return strings.Compare(path.Dir(a.Path), path.Dir(b.Path)) })
-	return windowOf(slices.Concat(persona, memory), in)
+	files, err := s.Memory.Files(ctx, who)
+	if err != nil {
+		return client.List[client.Note]{}, err
+	}
+	var notes []client.Note
+	for _, mount := range s.noteMounts(who) {
+		for _, name := range mount.Files {
+			notes = append(notes, noteOf(path.Join(mount.Virtual, name), watched.Stat(mount.Host, name), mount.ReadOnly))
+		}
+	}
+	passed := min(skip, len(notes))
+	notes = notes[passed:]
+	for _, file := range files {
+		if len(notes) > size {
+			break
+		}
+		switch {
+		case file.Err != nil || !file.Info.Mode().IsRegular() || !isMarkdown(file.Path):
+		case passed < skip:
+			passed++
+		default:
+			notes = append(notes, noteOf(path.Join(memory.Root, file.Path), file, false))
+		}
+	}
+	return listOf(windowPage(notes, skip, size), func(note client.Note) client.Note { return note }), nil
+}
+
+// noteOf takes nil for a persona file that has yet to be written.
+func noteOf(name string, file *watched.File, readOnly bool) client.Note {
+	note := client.Note{Path: name, ReadOnly: readOnly}
+	if file != nil && file.Err == nil {
+		note.Bytes, note.ModifiedAt = file.Info.Size(), new(file.Info.ModTime())
+	}
+	return note
 }
 
 func (s *server) locateNote(who domain.Principal, name string) (home.Location, textedit.File, error) {

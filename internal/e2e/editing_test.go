@@ -98,6 +98,19 @@ func TestTheOwnerInspectsRunsAndEditsTheHomeOverTheAPI(t *testing.T) {
 			notes := answerTo[client.List[client.Note]](t, gw, token, "GET /notes", nil, http.StatusOK).Items
 			require.Equal(t, has, slices.ContainsFunc(notes, func(note client.Note) bool { return note.Path == "/memory/topics/ada.md" }))
 		}
+		for _, name := range []string{"topics/b.md", "topics/c.txt", "topics/d.md", "z.md"} {
+			gw.Write("users/ada/memory/"+name, "Text")
+		}
+		whole := answerTo[client.List[client.Note]](t, gw, ada, "GET /notes", nil, http.StatusOK).Items
+		var paged []client.Note
+		for cursor := new(""); cursor != nil; {
+			page := answerTo[client.List[client.Note]](t, gw, ada, "GET /notes?limit=2&cursor="+*cursor, nil, http.StatusOK)
+			paged, cursor = append(paged, page.Items...), page.Next
+		}
+		require.Equal(t, whole, paged)
+		for i, name := range []string{"z.md", "topics/ada.md", "topics/b.md", "topics/d.md"} {
+			require.Equal(t, "/memory/"+name, whole[len(whole)-4+i].Path)
+		}
 		answerTo[refusalDetail](t, gw, ada, "PUT /notes/file?path=/persona/SOUL.md", fresh, http.StatusForbidden)
 		require.NoError(t, os.Symlink(gw.Home.Path(), gw.Home.Path("users", "ada", "memory", "up")))
 		for _, path := range []string{"/persona/config.yaml", "/memory/../USER.md", "/memory", "/workspace/a.md", "/memory/up/SOUL.md"} {

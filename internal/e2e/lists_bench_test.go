@@ -33,7 +33,7 @@ var listQueries = map[string][]string{
 		"source=job:rare", "source=webhook:github", "origin=cron", "origin=rest", "since=LATELY", "details=true",
 	},
 	"/approvals":          {"", "state=pending", "state=denied", "conversation=rare", "conversation=main"},
-	"/conversations":      {"", "hide_delegated=true", "q=zeppelin", "q=harbour", "q=garden", "q=airships"},
+	"/conversations":      {"", "hide_delegated=true", "q=zeppelin", "q=harbour", "q=garden", "q=airships", "q=ze"},
 	"/conversations/view": {"conversation=main"},
 	"/deliveries":         {"", "state=dead", "state=delivered"},
 	"/webhook-deliveries": {"", "source=rare", "source=source-5", "outcome=refused"},
@@ -52,9 +52,10 @@ var unseeded = []string{
 }
 
 var listMethods = []string{
-	`sessions.list {"limit":50}`, `sessions.list {"limit":50,"offset":50}`, `sessions.list {"limit":50,"search":"airships"}`,
+	`sessions.list {"limit":10}`, `sessions.list {"limit":50}`, `sessions.list {"limit":50,"offset":50}`, `sessions.list {"limit":50,"search":"airships"}`,
 	`sessions.list {"limit":50,"label":"Airships"}`, `sessions.list {"limit":10,"activeMinutes":1440}`,
-	`chat.history {"sessionKey":"main"}`, `chat.history {"sessionKey":"main","limit":50,"offset":300}`, `chat.history {"sessionKey":"rare"}`,
+	`chat.history {"sessionKey":"main"}`, `chat.history {"sessionKey":"main","limit":10}`,
+	`chat.history {"sessionKey":"main","limit":50,"offset":300}`, `chat.history {"sessionKey":"rare"}`,
 }
 
 // BenchmarkLists asks two gateways, one with ten times the other's data, for every list and search in turn.
@@ -113,6 +114,13 @@ func BenchmarkLists(b *testing.B) {
 				return items
 			})
 		}
+	}
+	for _, address := range []string{"/memory/search?q=zeppelin&", "/notes?"} {
+		compare(address+"after an edit", false, func(b *testing.B, home int) int {
+			require.NoError(b, os.WriteFile(homes[home].Home.Path("memory/daily/edited.md"), []byte(time.Now().String()), 0o600))
+			items, _ := readList(b, homes[home], fmt.Sprint(address, "limit=", listPage))
+			return items
+		})
 	}
 	sockets := [2]openClawClient{dialOpenClaw(b, homes[0]), dialOpenClaw(b, homes[1])}
 	for _, call := range listMethods {

@@ -13,6 +13,7 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/memory/keyword"
 	"holdfast/internal/memory/semantic"
+	"holdfast/internal/memory/watched"
 )
 
 // corpus is one user's passages, and the index over them. Every passage enters
@@ -31,6 +32,11 @@ type corpus struct {
 	// listing needs no lock, and indexed is the one that memories was made from.
 	listing atomic.Pointer[listing]
 	indexed *listing
+
+	// folder needs no lock either, and scanned is its last listing of which every file was read.
+	folder  watched.Folder
+	scanned *watched.Listing
+	scans   int
 }
 
 // note is a file as it was last read.
@@ -42,13 +48,16 @@ type note struct {
 	passages []*domain.MemoryHit
 	// skipped says why it has no passages.
 	skipped string
+	// seen is the last of the scans that found it.
+	seen int
 }
 
 func (c *corpus) clear() {
 	c.notes, c.memories, c.keywords = map[string]*note{}, map[int64]*domain.MemoryHit{}, keyword.New[*domain.MemoryHit]()
 	c.past.clear()
 	c.listing.Store(nil)
-	c.indexed = nil
+	c.folder.Close()
+	c.indexed, c.scanned = nil, nil
 	if c.meanings != nil {
 		c.meanings.Clear()
 	}
@@ -78,7 +87,11 @@ func byPlace(a, b *domain.MemoryHit) int {
 
 // rank goes by keywords alone if vector is nil.
 func (c *corpus) rank(query string, vector []float32, limit int, wanted func(*domain.MemoryHit) bool) []domain.MemoryHit {
-	matches := c.keywords.Search(query, candidates, wanted, func(a, b *domain.MemoryHit) bool { return byPlace(a, b) > 0 })
+	most := candidates
+	if vector == nil {
+		most = limit
+	}
+	matches := c.keywords.Search(query, most, wanted, func(a, b *domain.MemoryHit) bool { return byPlace(a, b) > 0 })
 	if vector != nil {
 		matches = fuse(c.meanings, matches, vector, wanted, func(passage *domain.MemoryHit) bool { return saysSomething(passage.Text) }, byPlace)
 	}
@@ -107,10 +120,11 @@ func (c *corpus) setMemories(memories []domain.Memory) {
 	c.remove(slices.Collect(maps.Values(stale))...)
 }
 
-func (c *corpus) setNote(name string, read *note) {
+// setNote returns the note that now stands.
+func (c *corpus) setNote(name string, read *note) *note {
 	if known := c.notes[name]; known != nil && known.text == read.text {
 		known.stamp, known.settled, known.skipped = read.stamp, read.settled, read.skipped
-		return
+		return known
 	}
 	c.dropNote(name)
 	title := strings.TrimSuffix(path.Base(name), path.Ext(name))
@@ -120,6 +134,7 @@ func (c *corpus) setNote(name string, read *note) {
 		read.passages = append(read.passages, passage)
 	}
 	c.notes[name] = read
+	return read
 }
 
 func (c *corpus) dropNote(name string) {

@@ -7,14 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
+	"holdfast/internal/memory/watched"
 	"holdfast/internal/textfile"
 )
 
@@ -22,7 +21,6 @@ import (
 const (
 	maxNoteBytes  = 4 << 20
 	maxTotalBytes = 256 << 20
-	maxFiles      = 50_000
 )
 
 const (
@@ -40,7 +38,6 @@ var (
 	errBinary   = errors.New("it is not text")
 	errNotAFile = errors.New("it is a link or a special file")
 	errNoRoom   = fmt.Errorf("the notes before it fill the limit of %d MiB", maxTotalBytes>>20)
-	errTooMany  = fmt.Errorf("it and all after it are past the limit of %d files and folders", maxFiles)
 )
 
 // stamp changes when a file does.
@@ -62,56 +59,70 @@ func (s *Service) locate(who domain.Principal, name string) (home.Location, erro
 	return home.Resolve(s.home.Mounts(domain.User{ID: who.ID}, ""), name)
 }
 
+// Files lists what is in a user's folder of notes now, by folder and then by name. The caller must not change it.
+func (s *Service) Files(ctx context.Context, who domain.Principal) ([]*watched.File, error) {
+	at, err := s.locate(who, Root)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := s.corpusOf(who).folder.List(ctx, at.Mount.Host)
+	if err != nil {
+		return nil, err
+	}
+	return listing.Files, nil
+}
+
 // scanner is one look at a user's files. It reads only those that have changed.
 type scanner struct {
 	*Service
 	who    domain.Principal
 	corpus *corpus
-	seen   map[string]bool
 	bytes  int64
+	// failed says that a read should be tried again, though nothing changes.
+	failed bool
 }
 
 func (s *Service) scan(ctx context.Context, who domain.Principal, c *corpus) error {
-	look := &scanner{Service: s, who: who, corpus: c, seen: make(map[string]bool, len(c.notes))}
+	look := &scanner{Service: s, who: who, corpus: c}
+	c.scans++
 	for _, name := range personalFiles {
-		if at, err := s.locate(who, name); err == nil {
-			look.visit(at.Mount, at.Rel)
+		at, err := s.locate(who, name)
+		if err != nil {
+			return err
+		}
+		if file := watched.Stat(at.Mount.Host, at.Rel); file != nil {
+			look.visit(at.Mount, file)
+		} else {
+			c.dropNote(name)
 		}
 	}
 	at, err := s.locate(who, Root)
 	if err != nil {
 		return err
 	}
-	entries := 0
-	err = fs.WalkDir(os.DirFS(at.Mount.Host), ".", func(rel string, entry fs.DirEntry, err error) error {
-		hidden := rel != "." && strings.HasPrefix(path.Base(rel), ".") || strings.HasSuffix(rel, "~")
-		switch entries++; {
-		case entries > maxFiles:
-			look.skip(path.Join(Root, rel), stamp{}, errTooMany)
-			return fs.SkipAll
-		case err != nil:
-			look.skip(path.Join(Root, rel), stamp{}, err)
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir():
-			look.visit(at.Mount, rel)
-		}
-		return ctx.Err()
-	})
-	if err != nil {
+	listing, err := c.folder.List(ctx, at.Mount.Host)
+	if err != nil || listing == c.scanned {
 		return err
 	}
-	for name := range c.notes {
-		if !look.seen[name] {
+	for _, file := range listing.Files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		look.visit(at.Mount, file)
+	}
+	for name, known := range c.notes {
+		if known.seen != c.scans {
 			c.dropNote(name)
 		}
+	}
+	if !look.failed {
+		c.scanned = listing
 	}
 	return nil
 }
 
-func (s *scanner) visit(mount home.Mount, rel string) {
-	name := mount.Virtual + "/" + rel
-	info, err := os.Lstat(filepath.Join(mount.Host, rel))
+func (s *scanner) visit(mount home.Mount, file *watched.File) {
+	name, info, err := mount.Virtual+"/"+file.Path, file.Info, file.Err
 	switch {
 	case err != nil:
 	case !info.Mode().IsRegular():
@@ -126,21 +137,23 @@ func (s *scanner) visit(mount home.Mount, rel string) {
 		return
 	}
 	now := stampOf(info)
-	if known := s.corpus.notes[name]; known == nil || !known.settled || known.stamp != now {
+	known := s.corpus.notes[name]
+	if known == nil || !known.settled || known.stamp != now {
 		settled := time.Since(info.ModTime()).Abs() > coarsestClock
-		text, err := readNote(mount.Host, rel)
+		text, err := readNote(mount.Host, file.Path)
 		if errors.Is(err, errBinary) && settled {
 			s.skip(name, now, err)
 			return
 		}
 		if err != nil {
+			s.failed = true
 			s.skip(name, stamp{}, err)
 			return
 		}
-		s.corpus.setNote(name, &note{stamp: now, settled: settled, text: text})
+		known = s.corpus.setNote(name, &note{stamp: now, settled: settled, text: text})
 	}
-	s.seen[name] = true
-	s.bytes += int64(len(s.corpus.notes[name].text))
+	known.seen = s.corpus.scans
+	s.bytes += int64(len(known.text))
 }
 
 // skip warns once for each file and reason. The file is tried again when it no longer has the stamp.
@@ -152,8 +165,7 @@ func (s *scanner) skip(name string, until stamp, cause error) {
 	if known := s.corpus.notes[name]; known == nil || known.skipped != reason {
 		s.logger.Warn("memory search skips a file", "user", s.who.ID, "path", name, "reason", reason)
 	}
-	s.seen[name] = true
-	s.corpus.setNote(name, &note{stamp: until, settled: true, skipped: reason})
+	s.corpus.setNote(name, &note{stamp: until, settled: true, skipped: reason}).seen = s.corpus.scans
 }
 
 func readNote(folder, rel string) (string, error) {

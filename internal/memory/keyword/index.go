@@ -122,17 +122,17 @@ func (x *Index[T]) compact() {
 // Equal scores are ordered by before, so that the order of adding never shows.
 func (x *Index[T]) Search(query string, limit int, wanted func(T) bool, before func(a, b T) bool) []Match[T] {
 	var best []Match[T]
-	for place, score := range x.scores(query) {
-		if score == 0 || len(best) > 0 && len(best) == limit && score < best[limit-1].Score {
+	// Callers settle ties for the newest, so from the end most of a tie is turned away by one comparison.
+	for place, score := range slices.Backward(x.scores(query)) {
+		if score == 0 {
 			continue
 		}
 		item := x.entries[place].item
-		if !wanted(item) {
+		beats := func(i int) bool { return score > best[i].Score || score == best[i].Score && before(item, best[i].Item) }
+		if len(best) > 0 && len(best) == limit && !beats(limit-1) || !wanted(item) {
 			continue
 		}
-		rank := sort.Search(len(best), func(i int) bool {
-			return score > best[i].Score || score == best[i].Score && before(item, best[i].Item)
-		})
+		rank := sort.Search(len(best), beats)
 		best = slices.Insert(best, rank, Match[T]{item, score})
 		best = best[:min(len(best), limit)]
 	}
