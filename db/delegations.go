@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -67,14 +68,9 @@ func (r Reader) LastWaitForPerson(ctx context.Context, run domain.RunID) (time.T
 	return r.q.DelegationLastWait(ctx, string(run))
 }
 
-// CostOfRelatives sums, in US dollars, the model calls of the other runs in a run's tree, and in the tree that it follows up.
+// CostOfRelatives sums, in US dollars, the model calls of the other runs that share a run's budget.
 func (r Reader) CostOfRelatives(ctx context.Context, run domain.Run) (float64, error) {
-	own, err := r.q.DelegationCost(ctx, run.By().ID, string(run.Root()), string(run.ID))
-	if err != nil || run.Options.After == "" {
-		return own, err
-	}
-	earlier, err := r.q.DelegationCost(ctx, run.By().ID, string(run.Options.After), "")
-	return own + earlier, err
+	return r.q.DelegationCost(ctx, string(run.ID), string(cmp.Or(run.Continues(), run.Root())))
 }
 
 // DeadlineAlarm starts the workflow that fails a background child whose time is up.

@@ -65,10 +65,14 @@ func listQueries(t *testing.T, store *db.Store) map[string]query {
 			_, _, err := tx.PastTurnsSince(ctx, who, lately, 2000)
 			return err
 		},
-		"firings":   func(tx *db.Tx) error { return errOf(tx.Firings(ctx, domain.Job{ID: "job-10"}, page)) },
-		"forks":     func(tx *db.Tx) error { return errOf(tx.Forks(ctx, domain.Run{ID: "run-30", Owner: who.ID})) },
-		"grants":    func(tx *db.Tx) error { return errOf(tx.Grants(ctx, who, page)) },
-		"hosts":     func(tx *db.Tx) error { return errOf(tx.HostGrants(ctx, who, page)) },
+		"firings": func(tx *db.Tx) error { return errOf(tx.Firings(ctx, domain.Job{ID: "job-10"}, page)) },
+		"forks":   func(tx *db.Tx) error { return errOf(tx.Forks(ctx, domain.Run{ID: "run-30", Owner: who.ID})) },
+		"grants":  func(tx *db.Tx) error { return errOf(tx.Grants(ctx, who, page)) },
+		"hosts":   func(tx *db.Tx) error { return errOf(tx.HostGrants(ctx, who, page)) },
+		"history": func(tx *db.Tx) error {
+			_, _, err := tx.History(ctx, main, 100, page.Limit)
+			return err
+		},
 		"jobs":      func(tx *db.Tx) error { return errOf(tx.Jobs(ctx, who, false, page)) },
 		"jobs left": func(tx *db.Tx) error { return errOf(tx.Jobs(ctx, who, true, page)) },
 		"messages":  func(tx *db.Tx) error { return errOf(tx.Messages(ctx, main, page)) },

@@ -28,10 +28,27 @@ func namesFound(t *testing.T, store *db.Store, who domain.Principal, filter db.C
 
 func TestSearchFindsATurnBeforeAndAfterIndexingUntilItIsErased(t *testing.T) {
 	t.Parallel()
+	t.Run("with pg_trgm", func(t *testing.T) { findUntilErased(t, "", true) })
+	t.Run("without the right to add it", func(t *testing.T) { findUntilErased(t, "tenant_"+domain.NewID(), false) })
+}
+
+// findUntilErased connects under a role, if it is given one, that may do no more than create tables.
+func findUntilErased(t *testing.T, role string, indexed bool) {
+	t.Parallel()
 	ctx, url := t.Context(), pgtest.URL(t)
+	admin, err := pgx.Connect(ctx, url)
+	require.NoError(t, err)
+	defer func() { _ = admin.Close(ctx) }()
+	if role != "" {
+		require.NoError(t, errOf(admin.Exec(ctx, fmt.Sprintf("CREATE ROLE %[1]q; GRANT CREATE ON SCHEMA public TO %[1]q", role))))
+		url += "&role=" + role
+	}
 	store, err := db.Open(ctx, url, nil)
 	require.NoError(t, err)
 	t.Cleanup(store.Close)
+	var hasIndex bool
+	require.NoError(t, admin.QueryRow(ctx, "SELECT to_regclass('turn_text_trigrams') IS NOT NULL").Scan(&hasIndex))
+	require.Equal(t, indexed, hasIndex)
 	var id domain.RunID
 	require.NoError(t, store.Tx(ctx, func(tx *db.Tx) error {
 		run, err := tx.CreateRun(ctx, domain.Owner, db.NewRun{Conversation: "trip", Kind: domain.KindTurn})

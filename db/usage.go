@@ -28,6 +28,7 @@ func (tx *Tx) RecordModelCall(ctx context.Context, call ModelCall) error {
 		UserID: call.Run.By().ID, RunID: call.Run.ID, ConversationID: call.Run.ConversationID, Purpose: call.Purpose, Model: domain.CleanText(call.Model),
 		InputTokens: count(call.Usage.InputTokens), OutputTokens: count(call.Usage.OutputTokens),
 		CacheReadTokens: count(call.Usage.CacheReadTokens), CacheWriteTokens: count(call.Usage.CacheWriteTokens), Cost: call.Cost,
+		Continues: string(call.Run.Continues()),
 	})
 	if err != nil {
 		return fmt.Errorf("record a model call: %w", err)

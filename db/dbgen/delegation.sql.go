@@ -14,12 +14,14 @@ import (
 
 const delegationCost = `-- name: DelegationCost :one
 SELECT coalesce(sum(u.cost), 0)::double precision FROM model_usage u
-WHERE u.user_id = $1 AND u.at >= (SELECT run.created_at FROM run WHERE run.id = $2::text) AND u.run_id <> $3::text
-  AND (u.run_id = $2::text OR u.run_id IN (SELECT d.run_id FROM delegation d WHERE d.root = $2::text))
+WHERE u.run_id <> $1::text AND (
+    u.run_id = ANY(ARRAY(SELECT d.run_id FROM delegation d WHERE d.root = $2::text) || $2::text)
+    OR u.continues <> '' AND u.continues = $2::text)
 `
 
-func (q *Queries) DelegationCost(ctx context.Context, userID string, root string, exceptID string) (float64, error) {
-	row := q.db.QueryRow(ctx, delegationCost, userID, root, exceptID)
+// The calls of a root's tree, and of all that carries on its work.
+func (q *Queries) DelegationCost(ctx context.Context, exceptID string, root string) (float64, error) {
+	row := q.db.QueryRow(ctx, delegationCost, exceptID, root)
 	var column_1 float64
 	err := row.Scan(&column_1)
 	return column_1, err

@@ -13,14 +13,14 @@ import (
 )
 
 const messageCount = `-- name: MessageCount :one
-SELECT count(*) FROM message WHERE conversation_id = $1
+SELECT coalesce((SELECT messages FROM message_count WHERE conversation_id = $1), 0)::bigint
 `
 
 func (q *Queries) MessageCount(ctx context.Context, conversationID string) (int64, error) {
 	row := q.db.QueryRow(ctx, messageCount, conversationID)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const messageInsert = `-- name: MessageInsert :exec

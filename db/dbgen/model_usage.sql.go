@@ -13,8 +13,8 @@ import (
 )
 
 const modelUsageInsert = `-- name: ModelUsageInsert :exec
-INSERT INTO model_usage (user_id, run_id, conversation_id, purpose, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+INSERT INTO model_usage (user_id, run_id, conversation_id, purpose, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost, continues)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 `
 
 type ModelUsageInsertParams struct {
@@ -28,6 +28,7 @@ type ModelUsageInsertParams struct {
 	CacheReadTokens  int
 	CacheWriteTokens int
 	Cost             *float64
+	Continues        string
 }
 
 func (q *Queries) ModelUsageInsert(ctx context.Context, arg ModelUsageInsertParams) error {
@@ -42,12 +43,13 @@ func (q *Queries) ModelUsageInsert(ctx context.Context, arg ModelUsageInsertPara
 		arg.CacheReadTokens,
 		arg.CacheWriteTokens,
 		arg.Cost,
+		arg.Continues,
 	)
 	return err
 }
 
 const modelUsageListForRuns = `-- name: ModelUsageListForRuns :many
-SELECT at, user_id, run_id, conversation_id, purpose, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost FROM model_usage WHERE run_id = ANY($1::text[]) ORDER BY at
+SELECT at, user_id, run_id, conversation_id, purpose, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost, continues FROM model_usage WHERE run_id = ANY($1::text[]) ORDER BY at
 `
 
 func (q *Queries) ModelUsageListForRuns(ctx context.Context, runs []string) ([]ModelUsage, error) {
@@ -71,6 +73,7 @@ func (q *Queries) ModelUsageListForRuns(ctx context.Context, runs []string) ([]M
 			&i.CacheReadTokens,
 			&i.CacheWriteTokens,
 			&i.Cost,
+			&i.Continues,
 		); err != nil {
 			return nil, err
 		}

@@ -389,6 +389,11 @@ type Message struct {
 	Labels         []string
 }
 
+type MessageCount struct {
+	ConversationID string
+	Messages       int64
+}
+
 type ModelRequest struct {
 	ConversationID string
 	RunID          domain.RunID
@@ -416,6 +421,7 @@ type ModelUsage struct {
 	CacheReadTokens  int
 	CacheWriteTokens int
 	Cost             *float64
+	Continues        string
 }
 
 type NetworkLease struct {

@@ -41,6 +41,7 @@ INSERT INTO step_content (run_id, seq, data)
 SELECT id, seq, CASE WHEN role IS NULL THEN '{}' ELSE format('{"message":{"role":"%s","parts":[{"kind":"text","text":"%s"}]}}', role, text) END::json FROM tape;
 INSERT INTO message (conversation_id, run_number, run_id, seq, audience, labels)
 SELECT conversation_id, number, id, seq, 'everyone', '{}' FROM tape WHERE role IS NOT NULL;
+INSERT INTO message_count (conversation_id, messages) SELECT conversation_id, count(*) FROM message GROUP BY conversation_id;
 INSERT INTO compaction (conversation_id, run_number, run_id, seq) SELECT conversation_id, number, id, 2 FROM turn WHERE name = 'main' AND number % 10 = 0;
 INSERT INTO model_usage (at, user_id, run_id, conversation_id, purpose, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost)
 SELECT at, 'owner', id, conversation_id, 'chat', 'lab:chat', 1000, 100, 0, 0, 0.001 FROM turn;

@@ -30,6 +30,8 @@ SELECT greatest('epoch'::timestamptz,
 )::timestamptz;
 
 -- name: DelegationCost :one
+-- The calls of a root's tree, and of all that carries on its work.
 SELECT coalesce(sum(u.cost), 0)::double precision FROM model_usage u
-WHERE u.user_id = @user_id AND u.at >= (SELECT run.created_at FROM run WHERE run.id = @root::text) AND u.run_id <> @except_id::text
-  AND (u.run_id = @root::text OR u.run_id IN (SELECT d.run_id FROM delegation d WHERE d.root = @root::text));
+WHERE u.run_id <> @except_id::text AND (
+    u.run_id = ANY(ARRAY(SELECT d.run_id FROM delegation d WHERE d.root = @root::text) || @root::text)
+    OR u.continues <> '' AND u.continues = @root::text);

@@ -31,4 +31,4 @@ JOIN step s ON s.run_id = m.run_id AND s.seq = m.seq JOIN step_content c ON c.ru
 ORDER BY m.position DESC;
 
 -- name: MessageCount :one
-SELECT count(*) FROM message WHERE conversation_id = @conversation_id;
+SELECT coalesce((SELECT messages FROM message_count WHERE conversation_id = @conversation_id), 0)::bigint;

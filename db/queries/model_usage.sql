@@ -1,6 +1,6 @@
 -- name: ModelUsageInsert :exec
-INSERT INTO model_usage (user_id, run_id, conversation_id, purpose, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost)
-VALUES (@user_id, @run_id, @conversation_id, @purpose, @model, @input_tokens, @output_tokens, @cache_read_tokens, @cache_write_tokens, @cost);
+INSERT INTO model_usage (user_id, run_id, conversation_id, purpose, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost, continues)
+VALUES (@user_id, @run_id, @conversation_id, @purpose, @model, @input_tokens, @output_tokens, @cache_read_tokens, @cache_write_tokens, @cost, @continues);
 
 -- name: ModelUsageSum :many
 -- Days are cut at the given midnights, so that the database needs no time zone of its own.

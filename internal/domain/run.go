@@ -99,8 +99,10 @@ type RunOptions struct {
 	FirstSource string `json:"first_source,omitempty"`
 	// Sleeps counts the pauses between a message and this continuation of it.
 	Sleeps int `json:"sleeps,omitempty"`
-	// After is the run whose background tasks this one, or its root, follows up. The two trees share one budget.
+	// After is the run whose background tasks this one, or its root, follows up.
 	After RunID `json:"after,omitempty"`
+	// FirstTurn is the one that got the message, if this run or its root carries on after a sleep or background tasks.
+	FirstTurn RunID `json:"first_turn,omitempty"`
 	// Model overrides agent.model.
 	Model string `json:"model,omitempty"`
 	// Thinking overrides the conversation's level.

@@ -97,6 +97,9 @@ func (r Run) Root() RunID {
 	return r.Options.Lineage.Root
 }
 
+// Continues returns the earlier turn whose work and budget the run's tree carries on, or "". Older follow-ups have only After.
+func (r Run) Continues() RunID { return cmp.Or(r.Options.FirstTurn, r.Options.After) }
+
 // Derived reports whether the run carries on the work of another, under a Source of its own.
 func (r Run) Derived() bool { return r.Options.Lineage != nil || r.Options.FirstSource != "" }
 

@@ -170,13 +170,18 @@ func (s *Service) checkRoom(ctx context.Context, parent *db.RunTx, more int) err
 	case tree+more > settings.Agents.MaxTree:
 		return domain.Errorf(domain.RateLimited, "Not delegated: one request may lead to %d tasks (agents.max_tree), and this one has led to %d.", settings.Agents.MaxTree, tree)
 	}
-	limit := settings.Agent.MaxCostPerTurn
+	return s.checkBudget(ctx, parent, "Not delegated")
+}
+
+// checkBudget refuses more work for a request that has spent its share.
+func (s *Service) checkBudget(ctx context.Context, run *db.RunTx, refusal string) error {
+	limit := s.Config().Agent.MaxCostPerTurn
 	if limit == 0 {
 		return nil
 	}
-	spent, err := usage.OfTurn(ctx, parent.Reader, parent.Run())
+	spent, err := usage.OfTurn(ctx, run.Reader, run.Run())
 	if err == nil && spent.Cost >= limit {
-		return domain.Errorf(domain.RateLimited, "Not delegated: this request has cost %s, and agent.max_cost_per_turn is %s.", usage.Dollars(spent.Cost), usage.Dollars(limit))
+		return domain.Errorf(domain.RateLimited, "%s: this request has cost %s, and agent.max_cost_per_turn is %s.", refusal, usage.Dollars(spent.Cost), usage.Dollars(limit))
 	}
 	return err
 }
@@ -188,7 +193,7 @@ func optionsBelow(ctx context.Context, parent *db.RunTx, agent agents.Agent, tas
 	options := domain.RunOptions{
 		Agent: agent.ID, Tools: agent.Narrow(above.Options.Tools), NoPrivateMemory: above.Options.NoPrivateMemory,
 		ApprovalTarget: above.PersonAt(), ApprovalWait: above.Options.ApprovalWait,
-		After: above.Options.After, FirstSource: source, SourceTitle: fmt.Sprintf("the agent %q", agent.ID),
+		After: above.Options.After, FirstTurn: above.Options.FirstTurn, FirstSource: source, SourceTitle: fmt.Sprintf("the agent %q", agent.ID),
 		Lineage: &domain.Lineage{
 			Parent: above.ID, Root: above.Root(), Conversation: conversation, Above: above.Agents(),
 			Background: task.Background, Space: task.space, Task: task.name,

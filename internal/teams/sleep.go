@@ -1,6 +1,7 @@
 package teams
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -37,6 +38,10 @@ func (s *Service) Sleep(ctx context.Context, call domain.CallRef, until time.Tim
 		}
 		if len(children) > 0 && slices.ContainsFunc(effects, func(effect domain.Effect) bool { return effect.ID != call.EffectID() }) {
 			return domain.Errorf(domain.Conflict, "Not asleep: a long sleep ends the turn, and tasks that you delegated have yet to report. Call sleep again after their results.")
+		}
+		// A turn's first step is never refused for its cost, so a turn that only sleeps again must be stopped here.
+		if err := s.checkBudget(ctx, run, "Not asleep"); err != nil {
+			return err
 		}
 		return run.AddSleep(ctx, domain.ShortID(call.EffectID()), call, until)
 	})
@@ -113,10 +118,11 @@ func (s *Service) carryOn(ctx context.Context, slept domain.Run, ref domain.Call
 	return err
 }
 
-// carriedOn gives a later turn the agent and the rights of the run whose work it continues.
+// carriedOn gives a later turn the agent, the rights and the budget of the run whose work it continues.
 func carriedOn(run domain.Run) (source string, options domain.RunOptions) {
 	options = run.Options
 	options.Agent, options.Sleeps, options.Skill = run.Agent(), run.Options.Sleeps+1, ""
+	options.FirstTurn = cmp.Or(run.Continues(), run.ID)
 	if run.Source == "" {
 		return "", options
 	}

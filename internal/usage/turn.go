@@ -11,7 +11,7 @@ import (
 
 // OfTurn sums the model calls of a run in progress, the judge's included.
 // A conversation has one turn at a time, so they are its calls since the run began.
-// The cost is that of its whole tree, so delegating buys no further budget.
+// The cost is that of all the work that its message led to, so neither delegating nor sleeping buys a further budget.
 func OfTurn(ctx context.Context, store db.Reader, run domain.Run) (domain.Spend, error) {
 	spent, err := total(ctx, store, db.SpendFilter{
 		User: run.By().ID, ConversationID: run.ConversationID, Since: *cmp.Or(run.StartedAt, &run.CreatedAt), Until: time.Now().Add(time.Hour),

@@ -1,0 +1,60 @@
+package db_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/pressly/goose/v3"
+	"github.com/stretchr/testify/require"
+
+	"holdfast/db"
+	"holdfast/internal/domain"
+	"holdfast/internal/postgres/pgtest"
+)
+
+func TestTheCountOfMessagesFollowsAnUpgradeCopiesAndErasure(t *testing.T) {
+	t.Parallel()
+	ctx, url := t.Context(), pgtest.URL(t)
+	conn, err := pgx.Connect(ctx, url)
+	require.NoError(t, err)
+	defer func() { _ = conn.Close(ctx) }()
+	add := func(conversations string) {
+		require.NoError(t, errOf(conn.Exec(ctx, `INSERT INTO message (conversation_id, run_number, run_id, seq, audience, labels)
+			SELECT name, 1, 'run', 1, 'everyone', '{}' FROM string_to_table($1, ' ') name`, conversations)))
+	}
+	var uncounted []int64
+	migrations, err := os.ReadDir("migrations")
+	require.NoError(t, err)
+	for _, migration := range migrations {
+		if version, _ := goose.NumericComponent(migration.Name()); version < 37 {
+			uncounted = append(uncounted, version)
+		}
+	}
+	require.NoError(t, db.CreateSchemaAsOf(ctx, conn.Config(), uncounted))
+	add("old old")
+	store, err := db.Open(ctx, url, nil)
+	require.NoError(t, err)
+	t.Cleanup(store.Close)
+	count := func(conversation string) int {
+		_, total, err := store.History(ctx, domain.Conversation{ID: conversation}, 0, 1)
+		require.NoError(t, err)
+		return total
+	}
+	require.Equal(t, []int{2, 0}, []int{count("old"), count("copy")})
+	add("old copy copy")
+	require.Equal(t, []int{3, 2}, []int{count("old"), count("copy")})
+
+	var runs [2]domain.Run
+	for i := range runs {
+		require.NoError(t, store.Tx(ctx, func(tx *db.Tx) error {
+			run, err := tx.CreateRun(ctx, domain.Owner, db.NewRun{Conversation: "main", Kind: domain.KindNotice})
+			require.NoError(t, err)
+			runs[i] = run.Run()
+			return run.Answer(ctx, "Hello.")
+		}))
+	}
+	require.Equal(t, 2, count(runs[0].ConversationID))
+	require.NoError(t, store.InRun(ctx, runs[0].ID, func(run *db.RunTx) error { return run.Erase(ctx, domain.Owner.ID) }))
+	require.Equal(t, 1, count(runs[0].ConversationID))
+}
