@@ -33,6 +33,11 @@ func (r Reader) Conversations(ctx context.Context, who domain.Principal, skip, l
 	return mapped(rows, conversationOf), int(total), err
 }
 
+// FoldConversationCounts leaves each owner one row to count their conversations by. No total changes.
+func (s *Store) FoldConversationCounts(ctx context.Context) error {
+	return s.q.ConversationCountFold(ctx)
+}
+
 // RetireConversation frees the name of the run's conversation for a fresh one. The history stays.
 func (r *RunTx) RetireConversation(ctx context.Context) error {
 	return r.q.ConversationRetire(ctx, r.row.ConversationID)

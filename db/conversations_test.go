@@ -13,7 +13,7 @@ import (
 	"holdfast/internal/postgres/pgtest"
 )
 
-func TestTheCountOfMessagesFollowsAnUpgradeCopiesAndErasure(t *testing.T) {
+func TestTotalsFollowAnUpgradeAndEveryChange(t *testing.T) {
 	t.Parallel()
 	ctx, url := t.Context(), pgtest.URL(t)
 	conn, err := pgx.Connect(ctx, url)
@@ -33,6 +33,7 @@ func TestTheCountOfMessagesFollowsAnUpgradeCopiesAndErasure(t *testing.T) {
 	}
 	require.NoError(t, db.CreateSchemaAsOf(ctx, conn.Config(), uncounted))
 	add("old old")
+	require.NoError(t, errOf(conn.Exec(ctx, "INSERT INTO conversation (id, owner, name, retired_at) VALUES ('old', 'owner', 'old', NULL), ('reset', 'owner', 'old', now())")))
 	store, err := db.Open(ctx, url, nil)
 	require.NoError(t, err)
 	t.Cleanup(store.Close)
@@ -57,4 +58,19 @@ func TestTheCountOfMessagesFollowsAnUpgradeCopiesAndErasure(t *testing.T) {
 	require.Equal(t, 2, count(runs[0].ConversationID))
 	require.NoError(t, store.InRun(ctx, runs[0].ID, func(run *db.RunTx) error { return run.Erase(ctx, domain.Owner.ID) }))
 	require.Equal(t, 1, count(runs[0].ConversationID))
+
+	hasConversations := func(want int) {
+		for range 2 {
+			listed, total, err := store.Conversations(ctx, domain.Owner, 0, 10)
+			require.NoError(t, err)
+			require.Equal(t, []int{want, want}, []int{len(listed), total})
+			require.NoError(t, store.FoldConversationCounts(ctx))
+		}
+	}
+	hasConversations(2)
+	require.NoError(t, store.InRun(ctx, runs[1].ID, func(run *db.RunTx) error { return run.RetireConversation(ctx) }))
+	hasConversations(1)
+	var rows int
+	require.NoError(t, conn.QueryRow(ctx, "SELECT count(*) FROM conversation_count").Scan(&rows))
+	require.Equal(t, 1, rows)
 }

@@ -78,12 +78,16 @@ func listQueries(t *testing.T, store *db.Store) map[string]query {
 		"messages":  func(tx *db.Tx) error { return errOf(tx.Messages(ctx, main, page)) },
 		"questions": func(tx *db.Tx) error { return errOf(tx.OpenInquiries(ctx, who, "", page)) },
 		"said":      func(tx *db.Tx) error { return errOf(tx.PastMessages(ctx, []domain.RunID{"run-100", "run-200"})) },
-		"sleeps":    func(tx *db.Tx) error { return errOf(tx.Sleeps(ctx, who, page)) },
-		"spaces":    func(tx *db.Tx) error { return errOf(tx.Spaces(ctx, who, page)) },
-		"surfaces":  func(tx *db.Tx) error { return errOf(tx.Surfaces(ctx, main.ID)) },
-		"tree":      func(tx *db.Tx) error { return errOf(tx.Tree(ctx, "run-30")) },
-		"webhooks":  func(tx *db.Tx) error { return errOf(tx.WebhookDeliveries(ctx, who, "", "", page)) },
-		"refusals":  func(tx *db.Tx) error { return errOf(tx.WebhookDeliveries(ctx, who, "", "refused", page)) },
+		"sessions": func(tx *db.Tx) error {
+			_, _, err := tx.Conversations(ctx, who, 0, page.Limit)
+			return err
+		},
+		"sleeps":   func(tx *db.Tx) error { return errOf(tx.Sleeps(ctx, who, page)) },
+		"spaces":   func(tx *db.Tx) error { return errOf(tx.Spaces(ctx, who, page)) },
+		"surfaces": func(tx *db.Tx) error { return errOf(tx.Surfaces(ctx, main.ID)) },
+		"tree":     func(tx *db.Tx) error { return errOf(tx.Tree(ctx, "run-30")) },
+		"webhooks": func(tx *db.Tx) error { return errOf(tx.WebhookDeliveries(ctx, who, "", "", page)) },
+		"refusals": func(tx *db.Tx) error { return errOf(tx.WebhookDeliveries(ctx, who, "", "refused", page)) },
 	}
 	add := func(list string, filter any, read query) { queries[fmt.Sprintf("%s %v", list, filter)] = read }
 	for _, filter := range []db.RunFilter{

@@ -35,14 +35,25 @@ func (q *Queries) ConversationAdvance(ctx context.Context, iD string, owner stri
 }
 
 const conversationCount = `-- name: ConversationCount :one
-SELECT count(*) FROM conversation WHERE owner = $1 AND retired_at IS NULL
+SELECT coalesce(sum(change), 0)::bigint FROM conversation_count WHERE owner = $1
 `
 
 func (q *Queries) ConversationCount(ctx context.Context, owner string) (int64, error) {
 	row := q.db.QueryRow(ctx, conversationCount, owner)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const conversationCountFold = `-- name: ConversationCountFold :exec
+WITH folded AS (
+    DELETE FROM conversation_count WHERE owner IN (SELECT c.owner FROM conversation_count c GROUP BY c.owner HAVING count(*) > 1) RETURNING owner, change)
+INSERT INTO conversation_count (owner, change) SELECT folded.owner, sum(folded.change) FROM folded GROUP BY folded.owner
+`
+
+func (q *Queries) ConversationCountFold(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, conversationCountFold)
+	return err
 }
 
 const conversationGet = `-- name: ConversationGet :one

@@ -148,6 +148,11 @@ type Conversation struct {
 	RetiredAt  *time.Time
 }
 
+type ConversationCount struct {
+	Owner  string
+	Change int64
+}
+
 type ConversationLabel struct {
 	ConversationID string
 	Kind           domain.LabelKind

@@ -16,6 +16,7 @@ CREATE TEMP VIEW household AS SELECT i FROM wanted, generate_series(1, greatest(
 
 INSERT INTO conversation (id, owner, name, last_number, created_at, updated_at)
 SELECT conversation_id, 'owner', name, count(*), min(at), max(at) FROM turn GROUP BY conversation_id, name ORDER BY max(at);
+INSERT INTO conversation_count (owner, change) SELECT owner, count(*) FROM conversation GROUP BY owner;
 INSERT INTO conversation_setting (owner, name, settings)
 SELECT 'owner', name, json_build_object('label', CASE WHEN rare THEN 'Airships' ELSE 'Plans ' || i END) FROM turn WHERE i = 1 OR i % 100 = 51;
 INSERT INTO conversation_label (conversation_id, kind, source) SELECT conversation_id, 'untrusted', 'web_fetch' FROM turn WHERE number = 1;

@@ -16,7 +16,12 @@ SELECT * FROM conversation WHERE owner = @owner AND retired_at IS NULL
 ORDER BY updated_at DESC, id LIMIT @max::int OFFSET @skip::int;
 
 -- name: ConversationCount :one
-SELECT count(*) FROM conversation WHERE owner = @owner AND retired_at IS NULL;
+SELECT coalesce(sum(change), 0)::bigint FROM conversation_count WHERE owner = @owner;
+
+-- name: ConversationCountFold :exec
+WITH folded AS (
+    DELETE FROM conversation_count WHERE owner IN (SELECT c.owner FROM conversation_count c GROUP BY c.owner HAVING count(*) > 1) RETURNING *)
+INSERT INTO conversation_count (owner, change) SELECT folded.owner, sum(folded.change) FROM folded GROUP BY folded.owner;
 
 -- name: ConversationRetire :exec
 UPDATE conversation SET retired_at = now() WHERE id = @id AND retired_at IS NULL;

@@ -33,6 +33,7 @@ func (g *Gateway) wireJournal(context.Context) (err error) {
 		return g.journal.Retain(ctx, g.currentConfig().Sessions.HistoryRetentionDays)
 	})
 	g.everyOnce(time.Minute, "index new turns for search", g.store.IndexTurns)
+	g.everyOnce(time.Minute, "add up the counts of conversations", g.store.FoldConversationCounts)
 	g.onClose(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), lastCheckpointWithin)
 		defer cancel()
