@@ -60,7 +60,7 @@ func (r Reader) Labels(ctx context.Context, conversationID string) ([]domain.Lab
 }
 
 func (r *RunTx) addToTranscript(ctx context.Context, step domain.Step, next NewStep) error {
-	err := r.q.MessageInsert(ctx, dbgen.MessageInsertParams{
+	err := r.held.MessageInsert(ctx, dbgen.MessageInsertParams{
 		ConversationID: r.row.ConversationID, RunNumber: r.row.Number, RunID: r.row.ID, Seq: step.Seq, Audience: next.Audience,
 		Labels: mapped(next.Labels, func(label domain.Label) string { return string(label.Kind) }),
 	})

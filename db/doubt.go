@@ -3,6 +3,8 @@ package db
 import (
 	"context"
 	"time"
+
+	"holdfast/internal/domain"
 )
 
 // lookAgainAfter is the pause between looks at a database that is away.
@@ -16,7 +18,12 @@ func (s *Store) wentThrough(ctx context.Context, tx *Tx, failure error) bool {
 	}
 	last := tx.steps[len(tx.steps)-1]
 	for {
-		stored, err := s.Tape(ctx, last.run.Run(), last.step.Seq-1, 1)
+		var stored []domain.Step
+		// The commit may be under way still, and holds this lock until it ends.
+		err := s.q.ConversationLockByRun(ctx, last.run.row.ID)
+		if err == nil {
+			stored, err = s.Tape(ctx, last.run.Run(), last.step.Seq-1, 1)
+		}
 		if err == nil {
 			// Another transaction may have taken the number since, but not at the same microsecond.
 			return len(stored) == 1 && stored[0].Type == last.step.Type && stored[0].At.Equal(last.step.At)

@@ -1,6 +1,10 @@
 package db
 
-import "context"
+import (
+	"context"
+
+	"holdfast/db/dbgen"
+)
 
 // Measure returns how many rows and blocks of our tables and indexes work reads. Its writes are undone.
 func (s *Store) Measure(ctx context.Context, work func(*Tx) error) (rows, blocks int64, err error) {
@@ -14,7 +18,7 @@ func (s *Store) Measure(ctx context.Context, work func(*Tx) error) (rows, blocks
 	if err := conn.QueryRow(ctx, readSoFar, 0, 0).Scan(&rows, &blocks); err != nil {
 		return 0, 0, err
 	}
-	if err := work(&Tx{Reader: newReader(conn)}); err != nil {
+	if err := work(&Tx{Reader: newReader(conn), held: dbgen.New(conn)}); err != nil {
 		return 0, 0, err
 	}
 	err = conn.QueryRow(ctx, readSoFar, rows, blocks).Scan(&rows, &blocks)

@@ -39,7 +39,7 @@ func (r *RunTx) Append(ctx context.Context, next NewStep) (domain.Step, error) {
 	link := dbgen.Step{RunID: r.row.ID, Seq: step.Seq, Type: step.Type, Key: next.Key, At: step.At}
 	link.ContentHash = contentHash(r.journalKey, link, data)
 	link.Hash = chainHash(r.journalKey, r.row.HeadHash, link)
-	err = r.q.StepInsert(ctx, dbgen.StepInsertParams{
+	err = r.held.StepInsert(ctx, dbgen.StepInsertParams{
 		RunID: link.RunID, Seq: link.Seq, Type: link.Type, Key: link.Key, At: link.At,
 		ContentHash: link.ContentHash, Hash: link.Hash, Data: data,
 	})

@@ -48,11 +48,13 @@ func newReader(conn dbgen.DBTX) Reader {
 	return Reader{q: dbgen.New(conn), filtered: dbgen.New(plannedEachTime{conn})}
 }
 
+const unprepared = pgx.QueryExecModeCacheDescribe
+
 // plannedEachTime prepares no list, since PostgreSQL would in time give it one plan for all arguments.
 type plannedEachTime struct{ dbgen.DBTX }
 
 func (p plannedEachTime) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
-	return p.DBTX.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
+	return p.DBTX.Query(ctx, sql, append([]any{unprepared}, args...)...)
 }
 
 // Store is the database. It is safe for concurrent use.
@@ -76,9 +78,7 @@ func Open(ctx context.Context, url string, journalKey []byte) (*Store, error) {
 	if !strings.Contains(url, "pool_max_conns=") {
 		config.MaxConns = maxConnections
 	}
-	if !strings.Contains(url, "pool_max_conn_idle_time=") {
-		config.MaxConnIdleTime, config.HealthCheckPeriod = idleConnection, idleConnection/3
-	}
+	CloseIdleConnections(config)
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the database: %w", err)
@@ -88,6 +88,13 @@ func Open(ctx context.Context, url string, journalKey []byte) (*Store, error) {
 		return nil, fmt.Errorf("prepare the database: %w", err)
 	}
 	return &Store{Reader: newReader(pool), pool: pool, journalKey: journalKey}, nil
+}
+
+// CloseIdleConnections has a pool give up the connections that it does not use, unless its URL says when to.
+func CloseIdleConnections(config *pgxpool.Config) {
+	if !strings.Contains(config.ConnString(), "pool_max_conn_idle_time=") {
+		config.MaxConnIdleTime, config.HealthCheckPeriod = idleConnection, idleConnection/3
+	}
 }
 
 func migrator(database *sql.DB) (*goose.Provider, error) {

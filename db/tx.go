@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -44,6 +45,8 @@ type Wake struct {
 // Tx is one transaction. It is not safe for concurrent use.
 type Tx struct {
 	Reader
+	// held is q for statements that can wait for the next round trip, where their failure then shows.
+	held       *dbgen.Queries
 	journalKey []byte
 	runs       []*RunTx
 	triggers   []Trigger
@@ -86,12 +89,13 @@ func (s *Store) Tx(ctx context.Context, work func(*Tx) error) error {
 }
 
 func (s *Store) tryTx(ctx context.Context, work func(*Tx) error) (Commit, error) {
-	conn, err := s.pool.Begin(ctx)
+	conn, err := begin(ctx, s.pool)
 	if err != nil {
 		return Commit{}, err
 	}
-	defer func() { _ = conn.Rollback(ctx) }() // A failed rollback closes the connection, which does as well.
-	tx := &Tx{Reader: newReader(conn), journalKey: s.journalKey, triggers: s.triggers}
+	end := sync.OnceFunc(func() { conn.end(ctx) })
+	defer end()
+	tx := &Tx{Reader: newReader(conn), held: conn.holding(), journalKey: s.journalKey, triggers: s.triggers}
 	if err := work(tx); err != nil {
 		return Commit{}, err
 	}
@@ -106,7 +110,9 @@ func (s *Store) tryTx(ctx context.Context, work func(*Tx) error) (Commit, error)
 	// no client hears of it, and a stop leaves its command running.
 	committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
-	if err = conn.Commit(committing); err != nil && s.wentThrough(committing, tx, err) {
+	err = conn.commit(committing)
+	end() // Looking for the commit takes a connection too.
+	if err != nil && s.wentThrough(committing, tx, err) {
 		err = nil
 	}
 	return commit, err
@@ -131,7 +137,7 @@ func (tx *Tx) LockRun(ctx context.Context, id domain.RunID) (*RunTx, error) {
 	if i := slices.IndexFunc(tx.runs, func(run *RunTx) bool { return run.row.ID == id }); i >= 0 {
 		return tx.runs[i], nil
 	}
-	if err := tx.q.ConversationLockByRun(ctx, id); err != nil {
+	if err := tx.held.ConversationLockByRun(ctx, id); err != nil {
 		return nil, fmt.Errorf("lock run %s: %w", id, err)
 	}
 	row, err := tx.runRow(ctx, id)
@@ -167,7 +173,7 @@ func (r *RunTx) save(ctx context.Context) error {
 		wakes = 1
 	}
 	r.dirty = false
-	err := r.q.RunSave(ctx, dbgen.RunSaveParams{
+	err := r.held.RunSave(ctx, dbgen.RunSaveParams{
 		ID: r.row.ID, State: r.row.State, Reply: r.row.Reply, Error: r.row.Error, StreamEndSeq: r.row.StreamEndSeq,
 		ReleasedAt: r.row.ReleasedAt, Wakes: wakes, HeadSeq: r.row.HeadSeq, HeadHash: r.row.HeadHash,
 		StartedAt: r.row.StartedAt, EndedAt: r.row.EndedAt,

@@ -24,7 +24,7 @@ type ModelCall struct {
 func (tx *Tx) RecordModelCall(ctx context.Context, call ModelCall) error {
 	// The counts are a provider's word, and must neither fail the commit nor earn credit.
 	count := func(tokens int) int { return min(max(tokens, 0), math.MaxInt32) }
-	err := tx.q.ModelUsageInsert(ctx, dbgen.ModelUsageInsertParams{
+	err := tx.held.ModelUsageInsert(ctx, dbgen.ModelUsageInsertParams{
 		UserID: call.Run.By().ID, RunID: call.Run.ID, ConversationID: call.Run.ConversationID, Purpose: call.Purpose, Model: domain.CleanText(call.Model),
 		InputTokens: count(call.Usage.InputTokens), OutputTokens: count(call.Usage.OutputTokens),
 		CacheReadTokens: count(call.Usage.CacheReadTokens), CacheWriteTokens: count(call.Usage.CacheWriteTokens), Cost: call.Cost,

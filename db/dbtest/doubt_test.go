@@ -2,6 +2,8 @@ package dbtest
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"net"
 	"net/url"
@@ -21,7 +23,8 @@ import (
 type cutter struct{ trigger atomic.Pointer[[]byte] }
 
 var (
-	commitRequest = []byte("commit\x00")
+	// The driver names a prepared statement by the hash of its text.
+	commitRequest = fmt.Appendf(nil, "%x", sha256.Sum256([]byte("commit")))[:32]
 	commitAnswer  = []byte("COMMIT\x00")
 )
 
