@@ -71,6 +71,7 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 		temporalserver.WithStaticHosts(ports.hosts()),
 		temporalserver.WithTLSConfigFactory(identity),
 		temporalserver.WithDynamicConfigClient(settings),
+		temporalserver.WithPersistenceFactoryProvider(rememberingStarts),
 		temporalserver.WithLogger(logger),
 		temporalserver.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporalserver.WithAuthorizer(authorization.NewNoopAuthorizer()), // the certificate decides

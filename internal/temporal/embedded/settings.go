@@ -36,6 +36,12 @@ func newSettings() *settings {
 		dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dc.NamespaceCacheRefreshInterval.Key():       namespaceRefresh,
 
+		// Figures that nothing here reads, and that are gathered on every call.
+		dc.ExternalPayloadsEnabled.Key():                   false,
+		dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
+		dc.PersistenceHealthSignalAggregationEnabled.Key(): false,
+		dc.HistoryHealthSignalMetricsEnabled.Key():         false,
+
 		// The UI's list may lag by a second. Its rows are the dearest that a turn writes,
 		// and a turn that has ended by then needs one instead of three.
 		dc.VisibilityProcessorMaxPollRPS.Key(): 1,

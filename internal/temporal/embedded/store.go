@@ -16,10 +16,9 @@ import (
 	"go.temporal.io/server/common/persistence/sql/sqlplugin/postgresql"
 	v12 "go.temporal.io/server/schema/postgresql/v12"
 	"golang.org/x/sync/errgroup"
-)
 
-// idleConnection is how long an unused connection keeps its PostgreSQL process.
-const idleConnection = 15 * time.Second
+	"holdfast/db"
+)
 
 // store is one of the server's two sets of tables. All services share its
 // pool; left alone, each would open several, at a process for each connection.
@@ -73,7 +72,7 @@ func (s *store) open(ctx context.Context, databaseURL string, logger log.Logger)
 		cfg.ConnConfig.RuntimeParams["plan_cache_mode"] = "force_generic_plan"
 	}
 	cfg.MaxConns, cfg.MinConns = s.maxConns, 0
-	cfg.MaxConnIdleTime, cfg.HealthCheckPeriod = idleConnection, idleConnection/3
+	db.CloseIdleConnections(cfg)
 	cfg.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
 		// As in the server's own driver: it stores durations as integers.
 		conn.TypeMap().RegisterDefaultPgType(time.Duration(0), "int8")
@@ -96,9 +95,9 @@ func (s *store) config() config.DataStore {
 		// right when a backup is restored into a database of another name.
 		DatabaseName: s.schema,
 		Connect: func(*config.SQL) (*sqlx.DB, error) {
-			db := sqlx.NewDb(stdlib.OpenDBFromPool(s.pool), "pgx")
-			db.MapperFunc(strcase.ToSnake)
-			return db, nil
+			shared := sqlx.NewDb(stdlib.OpenDBFromPool(s.pool), "pgx")
+			shared.MapperFunc(strcase.ToSnake)
+			return shared, nil
 		},
 		ConnectAddr:     s.pool.Config().ConnConfig.Host,
 		ConnectProtocol: "tcp",
