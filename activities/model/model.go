@@ -32,6 +32,7 @@ type Caller struct {
 	Tools    *tools.Registry
 	Scrubber *redact.Scrubber
 	Memory   *memory.Service
+	Ahead    *Ahead
 	// Hooks is used only when the config has hooks.
 	Hooks Hooks
 }
@@ -54,11 +55,7 @@ type attempt struct {
 	head int
 	// first says that this attempt began the run, so that nothing has failed yet.
 	first bool
-	// memories is the block of structured memories.
-	memories string
-	// system is the system prompt, read once for each composition.
-	system []string
-	tab    *usage.Tab
+	tab   *usage.Tab
 	// failover and asking are set by pickModel.
 	failover failover
 	asking   modelTry
@@ -120,25 +117,30 @@ func (a *attempt) begin(ctx context.Context, run *db.RunTx) (domain.Progress, er
 
 // ask takes the step. After making room, it is called again.
 func (a *attempt) ask(ctx context.Context) (domain.Progress, error) {
-	a.Tools.Await(ctx)
 	if progress, done, err := a.skillCommand(ctx); done || err != nil {
 		return progress, err
 	}
-	model, thinking, err := a.chooseModel(ctx)
+	known, err := a.readOrTake(ctx)
 	if err != nil {
 		return domain.Progress{}, err
 	}
+	// The run's choices come before its conversation's.
+	model, err := a.pickModel(ctx, cmp.Or(a.run.Options.Model, known.chosen.Model))
+	if err != nil {
+		return domain.Progress{}, err
+	}
+	model = a.tab.Meter(model)
 	if a.run.Options.Compact {
 		return a.compactRun(ctx, model)
 	}
-	entries, request, err := a.compose(ctx, model)
+	entries, request, err := a.compose(ctx, model, known)
 	if err != nil {
 		return domain.Progress{}, err
 	}
 	if progress, done, err := a.compactEarly(ctx, model, entries, request); done || err != nil {
 		return progress, err
 	}
-	request.Thinking = thinking
+	request.Thinking = cmp.Or(a.run.Options.Thinking, known.chosen.Thinking)
 	if request, err = a.fit(model, request); err != nil {
 		return domain.Progress{}, err
 	}
@@ -156,47 +158,26 @@ func (a *attempt) ask(ctx context.Context) (domain.Progress, error) {
 	return a.commit(ctx, reply)
 }
 
-// chooseModel returns the metered model whose turn it is. The run's choices come before its conversation's.
-func (a *attempt) chooseModel(ctx context.Context) (llm.Model, domain.Thinking, error) {
-	chosen, err := a.Store.Settings(ctx, a.run.Owner, a.run.Conversation)
+// compose returns what the model may see, with the request that it makes.
+func (a *attempt) compose(ctx context.Context, model llm.Model, known reading) ([]domain.Entry, llm.Request, error) {
+	if err := a.backdateFork(ctx, known.entries); err != nil {
+		return nil, llm.Request{}, err
+	}
+	if err := a.checkRunaway(ctx, known.entries); err != nil {
+		return nil, llm.Request{}, err
+	}
+	entries, err := a.withRecall(ctx, known)
 	if err != nil {
-		return nil, "", err
-	}
-	model, err := a.pickModel(ctx, cmp.Or(a.run.Options.Model, chosen.Model))
-	if err != nil {
-		return nil, "", err
-	}
-	return a.tab.Meter(model), cmp.Or(a.run.Options.Thinking, chosen.Thinking), nil
-}
-
-// compose reads what the model may see, and returns it with the request that it makes.
-func (a *attempt) compose(ctx context.Context, model llm.Model) ([]domain.Entry, llm.Request, error) {
-	if err := a.loadMemories(ctx); err != nil {
-		return nil, llm.Request{}, err
-	}
-	a.system = a.systemPrompt(a.run.CreatedAt.In(a.zone()))
-	past, err := a.Store.Recollect(ctx, a.run)
-	if err != nil {
-		return nil, llm.Request{}, err
-	}
-	entries := past.Transcript()
-	if err := a.backdateFork(ctx, entries); err != nil {
-		return nil, llm.Request{}, err
-	}
-	if err := a.checkRunaway(ctx, entries); err != nil {
-		return nil, llm.Request{}, err
-	}
-	if entries, err = a.withRecall(ctx, entries, past.Recalled); err != nil {
 		return nil, llm.Request{}, err
 	}
 	if err := a.Store.LoadMedia(ctx, entries); err != nil {
 		return nil, llm.Request{}, err
 	}
-	request := a.request(a.withOffers(entries, past.Offered))
-	if len(past.Offered) > 0 || !a.shouldOffer(model, entries, request) {
+	request := a.request(known, a.withOffers(entries, known.past.Offered))
+	if len(known.past.Offered) > 0 || !a.shouldOffer(model, entries, request) {
 		return entries, request, nil
 	}
-	return entries, a.request(a.withOffers(entries, map[domain.RunID]bool{a.run.ID: true})), a.recordOffer(ctx)
+	return entries, a.request(known, a.withOffers(entries, map[domain.RunID]bool{a.run.ID: true})), a.recordOffer(ctx)
 }
 
 func (a *attempt) commit(ctx context.Context, reply domain.ModelReply) (domain.Progress, error) {

@@ -32,7 +32,7 @@ Each user message ends with the time it was sent.`
 
 // request builds what the model is sent. Nothing in it depends on the clock but
 // the choice of daily notes, so one request is a prefix of the next and providers can cache it.
-func (a *attempt) request(entries []domain.Entry) llm.Request {
+func (a *attempt) request(known reading, entries []domain.Entry) llm.Request {
 	zone := a.zone()
 	messages := make([]domain.Message, len(entries))
 	for i, entry := range entries {
@@ -44,20 +44,20 @@ func (a *attempt) request(entries []domain.Entry) llm.Request {
 		}
 	}
 	return llm.Request{
-		System: slices.Clone(a.system), Messages: messages,
-		Tools: a.Tools.Specs(a.run), MaxTokens: a.config.Agent.MaxTokens, Sampling: a.config.Agent.Sampling,
+		System: slices.Clone(known.system), Messages: messages,
+		Tools: known.tools, MaxTokens: a.config.Agent.MaxTokens, Sampling: a.config.Agent.Sampling,
 	}
 }
 
 func (a *attempt) zone() *time.Location { return a.run.By().Location(a.config.Location()) }
 
 // systemPrompt returns what rarely changes, then what the agent writes to.
-func (a *attempt) systemPrompt(today time.Time) []string {
+func (a *attempt) systemPrompt(today time.Time, memories string) []string {
 	mounts := tools.Reach(a.Home, a.config, a.run)
 	stableFiles, personalFiles := home.PromptFiles(today)
 	stable := fmt.Sprintf(preamble, strings.Join(home.Roots(mounts), ", ")) +
 		a.persona(mounts, stableFiles...) + a.catalogue()
-	personal := introduce(a.run.By(), today.Location()) + sections(mounts, personalFiles...) + a.agentMemory() + "\n\n" + a.memories
+	personal := introduce(a.run.By(), today.Location()) + sections(mounts, personalFiles...) + a.agentMemory() + "\n\n" + memories
 	return slices.DeleteFunc([]string{a.Scrubber.String(stable), a.Scrubber.String(strings.TrimSpace(personal))}, func(block string) bool { return block == "" })
 }
 

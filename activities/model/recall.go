@@ -19,23 +19,39 @@ const (
 	maxRecallQuery = 500
 )
 
+// recalls reports whether the run may search memory, without which it is told of nothing there.
+func (a *attempt) recalls() bool {
+	_, err := a.Tools.Find(a.run, "memory_recall")
+	return err == nil && a.config.Memory.Recall
+}
+
+// searchMemory looks for the run's message, if this is its first step and the tape has no answer yet.
+func (a *attempt) searchMemory(ctx context.Context, known reading) []domain.RecalledPassage {
+	if _, done := known.past.Recalled[a.run.ID]; done || a.step > 1 || !a.recalls() {
+		return nil
+	}
+	at, found := firstMessages(known.entries)[a.run.ID]
+	if !found {
+		return nil
+	}
+	return a.relevant(ctx, known.entries[at].Message.Text(), known)
+}
+
 // withRecall puts after each of the author's messages what memory held on it when it was sent.
 // That is kept on the run's tape, so every later request repeats it byte for byte.
-func (a *attempt) withRecall(ctx context.Context, entries []domain.Entry, recalled map[domain.RunID]domain.Recalled) ([]domain.Entry, error) {
-	if _, err := a.Tools.Find(a.run, "memory_recall"); err != nil || !a.config.Memory.Recall {
-		return entries, nil //nolint:nilerr // A run that may not search memory recalls nothing.
+func (a *attempt) withRecall(ctx context.Context, known reading) (_ []domain.Entry, err error) {
+	if !a.recalls() {
+		return known.entries, nil
 	}
-	asked := firstMessages(entries)
-	_, done := recalled[a.run.ID]
-	if at, found := asked[a.run.ID]; found && !done && a.step == 1 {
-		var err error
-		if recalled[a.run.ID], err = a.recall(ctx, entries[at].Message.Text(), recalled); err != nil {
+	recalled := known.past.Recalled
+	if len(known.passages) > 0 {
+		if recalled[a.run.ID], err = a.recordRecall(ctx, known.passages); err != nil {
 			return nil, err
 		}
 	}
-	entries = slices.Clone(entries)
+	entries, asked := slices.Clone(known.entries), firstMessages(known.entries)
 	for run, found := range recalled {
-		if at, known := asked[run]; known && found.For == a.run.By().ID && len(found.Passages) > 0 {
+		if at, shown := asked[run]; shown && found.For == a.run.By().ID && len(found.Passages) > 0 {
 			annotate(&entries[at].Message, quoteRecalled(found))
 		}
 	}
@@ -58,11 +74,9 @@ func annotate(message *domain.Message, text string) {
 	message.Parts = append(slices.Clone(message.Parts), domain.Part{Kind: domain.PartText, Text: text})
 }
 
-func (a *attempt) recall(ctx context.Context, message string, earlier map[domain.RunID]domain.Recalled) (domain.Recalled, error) {
-	found := domain.Recalled{For: a.run.By().ID, Passages: a.relevant(ctx, message, earlier)}
-	if len(found.Passages) == 0 {
-		return found, nil
-	}
+// recordRecall returns what stands on the tape, which an earlier attempt may have put there.
+func (a *attempt) recordRecall(ctx context.Context, passages []domain.RecalledPassage) (domain.Recalled, error) {
+	found := domain.Recalled{For: a.run.By().ID, Passages: passages}
 	_, err := a.Store.Advance(ctx, a.run.ID, func(run *db.RunTx) (domain.Progress, error) {
 		stored, err := run.Recalled(ctx, []domain.RunID{a.run.ID})
 		if stands, done := stored[a.run.ID]; done {
@@ -76,24 +90,24 @@ func (a *attempt) recall(ctx context.Context, message string, earlier map[domain
 }
 
 // relevant returns the best passages that the model does not have yet. A search that fails costs the turn only those.
-func (a *attempt) relevant(ctx context.Context, message string, earlier map[domain.RunID]domain.Recalled) (passages []domain.RecalledPassage) {
+func (a *attempt) relevant(ctx context.Context, message string, known reading) (passages []domain.RecalledPassage) {
 	ctx, cancel := context.WithTimeout(ctx, recallTimeout)
 	defer cancel()
 	hits, _ := a.Memory.Recall(ctx, a.run.By().Principal(), strings.ToValidUTF8(message[:min(len(message), maxRecallQuery)], ""), maxRecalled)
 	if len(hits) == 0 {
 		return nil
 	}
-	prompt := strings.Join(a.system, "\n")
+	prompt := strings.Join(known.system, "\n")
 	for _, hit := range hits {
 		passage := domain.RecalledPassage{Path: hit.Path, Text: a.Scrubber.String(hit.Text)}
 		if hit.Memory != nil {
 			passage.Path = memory.Root
 		}
-		known := strings.Contains(prompt, passage.Text)
-		for _, before := range earlier {
-			known = known || slices.Contains(before.Passages, passage)
+		told := strings.Contains(prompt, passage.Text)
+		for _, before := range known.past.Recalled {
+			told = told || slices.Contains(before.Passages, passage)
 		}
-		if !known {
+		if !told {
 			passages = append(passages, passage)
 		}
 	}

@@ -18,6 +18,7 @@ func (a *attempt) skillCommand(ctx context.Context) (progress domain.Progress, d
 	if a.run.Options.Skill == "" || a.step > 2 {
 		return progress, false, nil
 	}
+	a.Tools.Await(ctx)
 	skill, err := a.Skills.Get(a.run.Options.Skill)
 	if err != nil || skill.DispatchTool == "" {
 		return progress, false, err

@@ -91,15 +91,15 @@ func (r *Registry) Find(run domain.Run, name string) (Tool, error) {
 }
 
 func (r *Registry) find(run domain.Run, name string) (entry, error) {
+	all := r.all()
+	if i := slices.IndexFunc(all, func(e entry) bool { return e.spec.Name == name && e.offeredTo(run) }); i >= 0 {
+		return all[i], nil
+	}
 	var offered []string
-	for _, entry := range r.all() {
-		if !entry.offeredTo(run) {
-			continue
+	for _, entry := range all {
+		if entry.offeredTo(run) {
+			offered = append(offered, entry.spec.Name)
 		}
-		if entry.spec.Name == name {
-			return entry, nil
-		}
-		offered = append(offered, entry.spec.Name)
 	}
 	return entry{}, domain.Errorf(domain.NotFound, "Unknown tool %q. The tools are: %s.", domain.Clip(name, 80), strings.Join(offered, ", "))
 }

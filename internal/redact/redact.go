@@ -111,6 +111,9 @@ func (s *Scrubber) wholeIn(f folded) (spans []span) {
 }
 
 func (s *Scrubber) besideCuts(text string, f folded) (spans []span) {
+	if !strings.Contains(text, "\n[") && !strings.Contains(text, "… [") {
+		return nil // The pattern has no literal start, so it is slow to find nothing.
+	}
 	for _, notice := range cutNotice.FindAllStringIndex(text, -1) {
 		end, _ := slices.BinarySearch(f.from, int32(notice[0]))
 		start, _ := slices.BinarySearch(f.from, int32(notice[1]))

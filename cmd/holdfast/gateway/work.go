@@ -78,7 +78,7 @@ func (g *Gateway) wireTurn(context.Context) error {
 	g.checks = append(g.checks, func(context.Context) []domain.Problem { return g.guard.Problems() })
 
 	broker := g.wireCredentials()
-	caller := &model.Caller{Store: g.store, Memory: g.memory, Bus: g.bus, Config: g.currentConfig, Home: g.Home, Skills: g.skills, Tools: g.tools, Scrubber: g.scrubber}
+	caller := g.newCaller()
 	runner := &tools.Runner{Store: g.store, Tools: g.tools, Gate: g.guard, Custody: broker, Scrubber: g.scrubber}
 	hooks := g.wireHooks()
 	g.hookEngine, caller.Hooks, runner.Review = hooks, hooks, hooks.Review
@@ -97,6 +97,18 @@ func (g *Gateway) wireTurn(context.Context) error {
 		g.wireTerminal(commands.Options{Home: g.Home, Config: g.currentConfig, Skills: g.skills, Progress: g.reportPreparing, Sandbox: broker.Screened(boxes), Network: hosts}),
 		g.guard.Tools(),
 	)...)
+}
+
+func (g *Gateway) newCaller() *model.Caller {
+	caller := &model.Caller{
+		Store: g.store, Memory: g.memory, Bus: g.bus, Config: g.currentConfig, Home: g.Home, Skills: g.skills, Tools: g.tools,
+		Scrubber: g.scrubber, Ahead: model.NewAhead(),
+	}
+	if g.works() {
+		g.store.OnCommit(caller.Ahead.Hear)
+		g.loops = append(g.loops, caller.ReadAhead)
+	}
+	return caller
 }
 
 func (g *Gateway) startWork(ctx context.Context) error {
