@@ -6,6 +6,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -200,9 +201,14 @@ func refusal(response *http.Response) error {
 	if json.NewDecoder(io.LimitReader(response.Body, maxProblemBytes)).Decode(&problem) != nil || problem.Detail == "" {
 		return domain.Errorf(code, "%s answered %s", response.Request.URL.Host, response.Status)
 	}
-	words := []string{problem.Detail}
+	var words []string
+	if problem.Detail != "validation failed" || len(problem.Errors) == 0 {
+		words = append(words, problem.Detail)
+	}
 	for _, field := range problem.Errors {
-		words = append(words, field.Location+": "+field.Message)
+		// Whether a value went in the query or the body means nothing to whoever typed a flag.
+		_, name, _ := strings.Cut(field.Location, ".")
+		words = append(words, cmp.Or(name, field.Location)+": "+field.Message)
 	}
 	return &domain.Error{Code: code, Message: strings.Join(words, "; ")}
 }

@@ -160,7 +160,8 @@ func TestOrdinaryProgramsWorkUnchanged(t *testing.T) {
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	f := withHostPrograms(t, "curl", "python3")
-	require.Equal(t, "431", f.sh(`curl -so /dev/null -w '%{http_code}' -H "X: $(head -c 80000 /dev/zero | tr '\0' x)" http://example.com`, "example.com"))
+	// In a box of its own, since a refused connection keeps its place for a moment.
+	require.Equal(t, "431", withHostPrograms(t, "curl").sh(`curl -so /dev/null -w '%{http_code}' -H "X: $(head -c 80000 /dev/zero | tr '\0' x)" http://example.com`, "example.com"))
 
 	result := f.do(f.command(fmt.Sprintf(`curl -s 'http://h[0-%d].example.org' | tail -n 1`, db.MaxDestinations), "example.com"))
 	require.Contains(t, result.Output, "at most 200 destinations")

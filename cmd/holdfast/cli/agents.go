@@ -19,7 +19,7 @@ func agentsCommand(g *Globals) *cobra.Command {
 		}, printAgents),
 	}
 	tree := &cobra.Command{
-		Use: "tree RUN", Short: "Show what a run has delegated", Args: oneID,
+		Use: "tree RUN", Short: "Show what a run has delegated", Args: oneOf("run's id", "holdfast runs list"),
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (client.List[domain.Child], error) {
 			return gateway.Children(ctx, domain.RunID(args[0]))
 		}, printChildren),

@@ -52,7 +52,7 @@ func listApprovalsCommand(g *Globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List approvals, newest first", Args: cobra.NoArgs,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, _ []string) (client.List[client.Approval], error) {
-			if state != "all" {
+			if state = lower(state); state != "all" {
 				filter.State = domain.ApprovalState(state)
 			}
 			return gateway.Approvals(ctx, filter)

@@ -31,8 +31,9 @@ func channelsCommand(g *Globals) *cobra.Command {
 		}, printChannelPairings),
 	}
 	var user string
+	oneCode := oneOf("code", "holdfast channels pairings")
 	approve := &cobra.Command{
-		Use: "approve CODE --user USER", Short: "Let the sender who got a code talk, as a user", Args: oneID,
+		Use: "approve CODE --user USER", Short: "Let the sender who got a code talk, as a user", Args: oneCode,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.ChannelPairing, error) {
 			if strings.TrimSpace(user) == "" {
 				return domain.ChannelPairing{}, errors.New("say whose account it is: --user owner for your own, or an id from `holdfast users list`")
@@ -44,7 +45,7 @@ func channelsCommand(g *Globals) *cobra.Command {
 	}
 	approve.Flags().StringVar(&user, "user", "", "whose account it is; they act with that user's rights")
 	reject := &cobra.Command{
-		Use: "reject CODE", Short: "Refuse the sender who got a code", Args: oneID,
+		Use: "reject CODE", Short: "Refuse the sender who got a code", Args: oneCode,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.ChannelPairing, error) {
 			return gateway.RejectChannelPairing(ctx, args[0])
 		}, func(p *printer, refused domain.ChannelPairing) {
@@ -128,7 +129,7 @@ func channelDoctorCommand(g *Globals) *cobra.Command {
 func addChannelCommand(g *Globals) *cobra.Command {
 	var allow, settings []string
 	cmd := &cobra.Command{
-		Use: "add NAME", Short: "Add a channel, or change its keys", Args: cobra.ExactArgs(1),
+		Use: "add NAME", Short: "Add a channel, or change its keys", Args: words,
 		Long: "Add a channel, or change its keys. It asks for each secret that --set does not name, and keeps those in the vault.\n" +
 			"Without a terminal, the first such secret is read from standard input.",
 		Example: "  holdfast channels add telegram --allow 1001\n  holdfast channels add telegram --set bot_token=env:BOT_TOKEN",

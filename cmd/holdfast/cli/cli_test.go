@@ -120,11 +120,31 @@ func TestMistakesFailAndSayWhatToDo(t *testing.T) {
 	for args, says := range map[string]string{
 		"chta": "chat", "runs shwo": "holdfast runs --help", "runs --colour": "holdfast runs --help", "approvals approve": "holdfast approvals list",
 		"runs show x": "no run", "runs --state done": "completed", "chat hello": "-m", "chat --message=": "empty",
+		"runs --limit -1": "holdfast: limit: expected", "agents tree": "holdfast runs list", "channels reject": "holdfast channels pairings",
+		"users link ada": "`holdfast users link ID CHANNEL IDENTIFIER`", "config set a b c": "`holdfast config set KEY [VALUE]`", "spaces post a": "ID TEXT...",
+		"rules backtest " + g.Home.Path("AGENTS.md"): "AGENTS.md:",
 	} {
 		p := start(t, g.Home, noInput(), strings.Fields(args)...)
 		require.Empty(t, p.exits(1))
 		require.Contains(t, p.stderr.String(), says)
 	}
+	require.Equal(t, "No runs.\n", start(t, g.Home, noInput(), "runs", "--state", "Failed", "--kind", "TURN").exits(0))
+	require.Equal(t, "No approvals.\n", start(t, g.Home, noInput(), "approvals", "--state", "All").exits(0))
+}
+
+// A group's bare name runs one of its commands with no arguments, so that one must take none.
+func TestEveryGroupRunsACommandWithoutArguments(t *testing.T) {
+	t.Parallel()
+	defaults := 0
+	for _, cmd := range Root("1.2.3").Commands() {
+		if name := cmd.Annotations[defaultCommand]; name != "" {
+			inner, _, err := cmd.Find([]string{name})
+			require.NoError(t, err)
+			require.NoError(t, inner.ValidateArgs(nil), cmd.Name())
+			defaults++
+		}
+	}
+	require.Greater(t, defaults, 30)
 }
 
 func TestApprovalsAreListedShownAndDecided(t *testing.T) {

@@ -35,7 +35,7 @@ func listDeliveriesCommand(g *Globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List deliveries, newest first", Args: cobra.NoArgs,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, _ []string) (client.List[client.Delivery], error) {
-			if state != "all" {
+			if state = lower(state); state != "all" {
 				filter.State = domain.DeliveryState(state)
 			}
 			return gateway.Deliveries(ctx, filter)

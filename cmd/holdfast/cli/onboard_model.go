@@ -39,7 +39,12 @@ func (o *onboarding) chooseModel(ctx context.Context, settings *config.Config) (
 		return o.tryProvider(ctx, settings, given)
 	}
 	if !o.interactive() {
-		o.report(doctor.Exam{Files: o.files, Settings: settings}.Models(ctx)...)
+		for _, finding := range (doctor.Exam{Files: o.files, Settings: settings}).Models(ctx) {
+			if finding.Level != doctor.OK {
+				finding.Fix = "Add --provider and --key-file, or run this at a terminal without --yes."
+			}
+			o.report(finding)
+		}
 		return nil
 	}
 	return o.untilItWorks(func() error {

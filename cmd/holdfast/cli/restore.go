@@ -17,7 +17,7 @@ func RestoreCommand(prepare backup.PrepareTemporal) func(*Globals) *cobra.Comman
 	return func(g *Globals) *cobra.Command {
 		options := backup.RestoreOptions{PrepareTemporal: prepare}
 		cmd := &cobra.Command{
-			Use: "restore FILE", Short: "Make a new home from a backup", Args: cobra.ExactArgs(1),
+			Use: "restore FILE", Short: "Make a new home from a backup", Args: words,
 			RunE: func(cmd *cobra.Command, args []string) error {
 				options.File = args[0]
 				return restore(g, cmd, options)

@@ -161,13 +161,8 @@ func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
-// oneID accepts the id that a command acts on.
-func oneID(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 || strings.TrimSpace(args[0]) == "" {
-		return fmt.Errorf("give one id; `%s list` shows them", cmd.Parent().CommandPath())
-	}
-	return nil
-}
+// defaultCommand is the annotation that names what a group does by itself.
+const defaultCommand = "default"
 
 // group makes a command that does what its list command does when no other is named.
 func group(name, short string, list *cobra.Command, others ...*cobra.Command) *cobra.Command {
@@ -177,6 +172,8 @@ func group(name, short string, list *cobra.Command, others ...*cobra.Command) *c
 		}
 		return nil
 	}}
+	cmd.Annotations = map[string]string{defaultCommand: list.Name()}
+	cmd.Long = fmt.Sprintf("%s.\nWithout a command, it does `%s`.", short, list.Name())
 	cmd.Flags().AddFlagSet(list.Flags())
 	cmd.AddCommand(append(others, list)...)
 	return cmd

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"holdfast/activities/guard/rules"
 	"holdfast/internal/client"
 	"holdfast/internal/domain"
 	"holdfast/internal/duration"
@@ -51,12 +53,16 @@ func readCandidates(asked *domain.Backtest, files []string) error {
 		text, err := textfile.Read(name, maxCandidateBytes)
 		switch {
 		case err != nil:
-			return fmt.Errorf("read %s: %w", name, err)
+			return err
 		case strings.EqualFold(filepath.Ext(name), ".cedar"):
 			asked.Policies = append(asked.Policies, domain.PolicyFile{Name: filepath.Base(name), Text: text})
 		case asked.Rules != nil:
 			return fmt.Errorf("%s is a second rules file; give one, and any number of .cedar files", name)
 		default:
+			// The gateway would name a mistake as one of its own rules.yaml.
+			if _, err := rules.Parse(text); err != nil {
+				return errors.New(strings.ReplaceAll(err.Error(), rules.File+":", name+":"))
+			}
 			asked.Rules = &text
 		}
 	}
@@ -89,9 +95,9 @@ func printBacktest(p *printer, report domain.BacktestReport) {
 	}
 }
 
-func verdictBy(verdict domain.Verdict, rules []string) string {
-	if len(rules) == 0 {
+func verdictBy(verdict domain.Verdict, ids []string) string {
+	if len(ids) == 0 {
 		return string(verdict)
 	}
-	return fmt.Sprintf("%s (%s)", verdict, strings.Join(rules, ", "))
+	return fmt.Sprintf("%s (%s)", verdict, strings.Join(ids, ", "))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,6 +33,7 @@ func listRunsCommand(g *Globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List runs, newest first", Args: cobra.NoArgs,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, _ []string) (client.List[client.Run], error) {
+			filter.State, filter.Kind = lower(filter.State), lower(filter.Kind)
 			return gateway.Runs(ctx, filter)
 		}, func(p *printer, list client.List[client.Run]) {
 			if len(list.Items) == 0 {
@@ -82,6 +84,9 @@ func showRunCommand(g *Globals) *cobra.Command {
 	return cmd
 }
 
+// unescapeHTML undoes what JSON does for the sake of web pages, and passes over an escaped backslash.
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
 func runRequestCommand(g *Globals) *cobra.Command {
 	var step int
 	cmd := &cobra.Command{
@@ -90,7 +95,7 @@ func runRequestCommand(g *Globals) *cobra.Command {
 			return gateway.ModelRequest(ctx, domain.RunID(args[0]), step)
 		}, func(p *printer, sent json.RawMessage) {
 			indented, _ := json.MarshalIndent(sent, "", "  ") // It has just been decoded.
-			p.indented("", string(indented))
+			p.indented("", unescapeHTML.Replace(string(indented)))
 		}),
 	}
 	cmd.Flags().IntVar(&step, "step", 1, "the model step, from 1")
