@@ -20,15 +20,15 @@ func accountsCommand(g *Globals) *cobra.Command {
 		}, printAccounts),
 	}
 	remove := &cobra.Command{
-		Use: "remove NAME", Short: "Turn an account off and delete its secrets", Args: words,
+		Use: "remove NAME", Short: "Turn an account off and delete its secrets", Args: asInUse,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (client.Account, error) {
 			return gateway.RemoveAccount(ctx, args[0])
 		}, func(p *printer, account client.Account) { p.line("Removed %s.", account.Name) }),
 	}
-	test := &cobra.Command{Use: "test NAME", Short: "Sign in to each of an account's servers", Args: words, RunE: onAccount(g, accountSession.test)}
+	test := &cobra.Command{Use: "test NAME", Short: "Sign in to each of an account's servers", Args: asInUse, RunE: onAccount(g, accountSession.test)}
 	var redirect string
 	login := &cobra.Command{
-		Use: "login NAME", Short: "Sign in with OAuth, using a browser on any machine", Args: words,
+		Use: "login NAME", Short: "Sign in with OAuth, using a browser on any machine", Args: asInUse,
 		RunE: onAccount(g, func(s accountSession) error { return s.login(redirect) }),
 	}
 	login.Flags().StringVar(&redirect, "redirect", "", "finish a sign-in with the `address` at which the browser ended up")
@@ -61,7 +61,7 @@ func addAccountCommand(g *Globals) *cobra.Command {
 	var application client.AccountOAuth
 	var ics, clientSecret, noPassword bool
 	add := &cobra.Command{
-		Use: "add NAME", Short: "Add or replace an account, and test it", Args: words,
+		Use: "add NAME", Short: "Add or replace an account, and test it", Args: asInUse,
 		Long: "Add or replace an account, and test it. Its secret is asked for or read from standard input, and goes to the vault.",
 		Example: "  holdfast accounts add home --address ada@fastmail.com\n" +
 			"  holdfast accounts add work --address ada@example.org --imap mail.example.org --smtp mail.example.org:587\n" +

@@ -25,7 +25,7 @@ func backupCommand(g *Globals) *cobra.Command {
 	var encrypt bool
 	var configFile string
 	cmd := &cobra.Command{
-		Use: "backup [FILE|FOLDER]", Short: "Save the home and its database in one file, while Holdfast runs or not", Args: words,
+		Use: "backup [FILE|FOLDER]", Short: "Save the home and its database in one file, while Holdfast runs or not", Args: asInUse,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			options := backup.CreateOptions{Version: cmd.Root().Version}
 			if options.Home, err = g.Home(); err != nil {

@@ -129,7 +129,7 @@ func channelDoctorCommand(g *Globals) *cobra.Command {
 func addChannelCommand(g *Globals) *cobra.Command {
 	var allow, settings []string
 	cmd := &cobra.Command{
-		Use: "add NAME", Short: "Add a channel, or change its keys", Args: words,
+		Use: "add NAME", Short: "Add a channel, or change its keys", Args: asInUse,
 		Long: "Add a channel, or change its keys. It asks for each secret that --set does not name, and keeps those in the vault.\n" +
 			"Without a terminal, the first such secret is read from standard input.",
 		Example: "  holdfast channels add telegram --allow 1001\n  holdfast channels add telegram --set bot_token=env:BOT_TOKEN",

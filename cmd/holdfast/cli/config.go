@@ -37,14 +37,14 @@ func configCommand(g *Globals) *cobra.Command {
 	cmd := group("config", "Read, change and check the config",
 		&cobra.Command{
 			Use: "get [KEY]", Short: "Print a setting as it is in force, or all, with secrets redacted",
-			Args: words, RunE: c.get, ValidArgsFunction: completeKey,
+			Args: asInUse, RunE: c.get, ValidArgsFunction: completeKey,
 		},
 		&cobra.Command{
-			Use: "set KEY [VALUE]", Short: "Change a setting, keeping the file's comments", Args: words, RunE: c.set, ValidArgsFunction: completeKey,
+			Use: "set KEY [VALUE]", Short: "Change a setting, keeping the file's comments", Args: asInUse, RunE: c.set, ValidArgsFunction: completeKey,
 			Long:    "Changes a setting if the result is valid. A secret goes to the vault; leave out VALUE to type it unseen or give it on standard input.",
 			Example: "  holdfast config set timezone Europe/Berlin\n  holdfast config set agent.require_approval bash,write_file\n  holdfast config set providers.openai.api_key",
 		},
-		&cobra.Command{Use: "validate [FILE]", Short: "Check the config, or another file, for mistakes", Args: words, RunE: c.validate},
+		&cobra.Command{Use: "validate [FILE]", Short: "Check the config, or another file, for mistakes", Args: asInUse, RunE: c.validate},
 		&cobra.Command{
 			Use: "schema", Short: "Print the config's JSON Schema, for editors", Args: cobra.NoArgs,
 			RunE: func(cmd *cobra.Command, _ []string) error {

@@ -10,7 +10,7 @@ import (
 
 func renameConversationCommand(g *Globals) *cobra.Command {
 	return &cobra.Command{
-		Use: "rename NAME LABEL", Short: "Set the label that the console shows in place of a conversation's name", Args: words,
+		Use: "rename NAME LABEL", Short: "Set the label that the console shows in place of a conversation's name", Args: asInUse,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (client.Conversation, error) {
 			// An edit would create a conversation whose name was mistyped.
 			if _, err := gateway.ConversationState(ctx, args[0]); err != nil {

@@ -38,7 +38,7 @@ func devicesCommand(g *Globals) *cobra.Command {
 		}, func(p *printer, device domain.Device) { p.line("Rejected %s.", deviceName(device)) }),
 	}
 	rename := &cobra.Command{
-		Use: "rename DEVICE NAME", Short: "Change the name by which a device is listed", Args: words,
+		Use: "rename DEVICE NAME", Short: "Change the name by which a device is listed", Args: asInUse,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.Device, error) {
 			return gateway.RenameDevice(ctx, args[0], args[1])
 		}, func(p *printer, device domain.Device) { p.line("Renamed it to %s.", deviceName(device)) }),

@@ -32,7 +32,7 @@ func hostsCommand(g *Globals) *cobra.Command {
 
 	var wanted client.NewHostGrant
 	allow := &cobra.Command{
-		Use: "allow HOST", Short: "Let a skill, or a conversation's commands, reach a host", Args: words,
+		Use: "allow HOST", Short: "Let a skill, or a conversation's commands, reach a host", Args: asInUse,
 		Example: "  holdfast hosts allow api.example.com --skill trains\n  holdfast hosts allow db.example.com:5432 -c main",
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.HostGrant, error) {
 			wanted.Host = args[0]

@@ -25,7 +25,7 @@ func logsCommand(g *Globals) *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
 		Use: "logs [" + strings.Join(logNames, "|") + "]", Short: "Print the end of a log, with or without a gateway",
-		Args: words, ValidArgs: logNames,
+		Args: asInUse, ValidArgs: logNames,
 	}
 	cmd.Flags().IntVarP(&count, "lines", "n", 50, "how many lines to print")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing new lines")

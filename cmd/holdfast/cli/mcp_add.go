@@ -154,7 +154,7 @@ func (a answerer) ask(prompt string, secret bool) (string, error) {
 
 func mcpLoginCommand(g *Globals) *cobra.Command {
 	return &cobra.Command{
-		Use: "login NAME [ADDRESS]", Short: "Sign in to a server, with a browser on any machine", Args: words,
+		Use: "login NAME [ADDRESS]", Short: "Sign in to a server, with a browser on any machine", Args: asInUse,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			gateway, err := g.Client()
 			if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -23,20 +22,6 @@ func memoryCommand(g *Globals) *cobra.Command {
 		}, func(p *printer, name client.MemoryName) { p.line("Forgot %s/%s.", name.Category, name.Key) }),
 	}
 	return group("memory", "Search your notes, and manage structured memories", memoryListCommand(g), memorySearchCommand(g), memoryLearnCommand(g), forget, memoryReindexCommand(g))
-}
-
-// wordsFor accepts from least to most arguments, none of them blank. A most of 0 is no limit.
-func wordsFor(least, most int, what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		fits := len(args) >= least && (most == 0 || len(args) <= most)
-		for _, arg := range args {
-			fits = fits && strings.TrimSpace(arg) != ""
-		}
-		if !fits {
-			return usageError(cmd, errors.New("give "+what))
-		}
-		return nil
-	}
 }
 
 func memoryListCommand(g *Globals) *cobra.Command {

@@ -48,7 +48,7 @@ func printModels(p *printer, setup client.ModelSetup) {
 }
 
 func testModelsCommand(g *Globals) *cobra.Command {
-	cmd := &cobra.Command{Use: "test [MODEL]", Short: "Make one short, real call to a model, or to each in use", Args: words}
+	cmd := &cobra.Command{Use: "test [MODEL]", Short: "Make one short, real call to a model, or to each in use", Args: asInUse}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		gateway, err := g.Client()
 		if err != nil {

@@ -31,7 +31,7 @@ func nodeCommand(g *Globals) *cobra.Command {
 		},
 	}
 	node.AddCommand(&cobra.Command{
-		Use: "pair ADDRESS CODE", Short: "Pair this machine, with the code from `holdfast nodes pair`", Args: words,
+		Use: "pair ADDRESS CODE", Short: "Pair this machine, with the code from `holdfast nodes pair`", Args: asInUse,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := g.Home()
 			if err != nil {

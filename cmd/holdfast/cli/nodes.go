@@ -23,7 +23,7 @@ func nodesCommand(g *Globals) *cobra.Command {
 	list.Flags().BoolVar(&revokedToo, "revoked", false, "list the revoked ones too")
 
 	pair := &cobra.Command{
-		Use: "pair NAME", Short: "Make the one-time code with which another machine pairs", Args: words, Example: "  holdfast nodes pair laptop",
+		Use: "pair NAME", Short: "Make the one-time code with which another machine pairs", Args: asInUse, Example: "  holdfast nodes pair laptop",
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.NodeInvitation, error) {
 			return gateway.PairNode(ctx, args[0])
 		}, func(p *printer, invitation domain.NodeInvitation) {

@@ -17,7 +17,7 @@ func RestoreCommand(prepare backup.PrepareTemporal) func(*Globals) *cobra.Comman
 	return func(g *Globals) *cobra.Command {
 		options := backup.RestoreOptions{PrepareTemporal: prepare}
 		cmd := &cobra.Command{
-			Use: "restore FILE", Short: "Make a new home from a backup", Args: words,
+			Use: "restore FILE", Short: "Make a new home from a backup", Args: asInUse,
 			RunE: func(cmd *cobra.Command, args []string) error {
 				options.File = args[0]
 				return restore(g, cmd, options)

@@ -18,7 +18,7 @@ type caseResult struct {
 
 func testRulesCommand(g *Globals) *cobra.Command {
 	return &cobra.Command{
-		Use: "test [FILE]", Short: "Check your example calls against the rules; nothing runs", Args: words,
+		Use: "test [FILE]", Short: "Check your example calls against the rules; nothing runs", Args: asInUse,
 		Long: "Check the cases in FILE, or in " + rulecases.File + " in the home, against the running gateway's rules:\n\n" + rulecases.Example,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := g.Home()

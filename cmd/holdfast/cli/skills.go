@@ -25,15 +25,6 @@ func skillsCommand(g *Globals) *cobra.Command {
 		setupSkillCommand(g), trustSkillCommand(g), signSkillCommand(g))
 }
 
-func oneArgument(what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 || strings.TrimSpace(args[0]) == "" {
-			return usageError(cmd, errors.New("give "+what))
-		}
-		return nil
-	}
-}
-
 func (g *Globals) skill(name string) (home.Dir, skills.Skill, error) {
 	dir, err := g.Home()
 	if err != nil {

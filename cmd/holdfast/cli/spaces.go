@@ -16,7 +16,7 @@ import (
 
 func spacesCommand(g *Globals) *cobra.Command {
 	start := &cobra.Command{
-		Use: "start FILE", Short: "Have a team carry out the plan in a YAML or JSON file", Args: words,
+		Use: "start FILE", Short: "Have a team carry out the plan in a YAML or JSON file", Args: asInUse,
 		RunE: query(g, startSpace, printSpace),
 	}
 	var paging client.Paging
@@ -34,12 +34,12 @@ func spacesCommand(g *Globals) *cobra.Command {
 		}, printSpace),
 	}
 	artifact := &cobra.Command{
-		Use: "artifact ID NAME", Short: "Print an artifact", Args: words,
+		Use: "artifact ID NAME", Short: "Print an artifact", Args: asInUse,
 		RunE: query(g, fetchArtifact, func(p *printer, entry domain.SpaceEntry) { p.line("%s", strings.TrimSuffix(entry.Content, "\n")) }),
 	}
 	var entry client.NewSpaceEntry
 	post := &cobra.Command{
-		Use: "post ID TEXT...", Short: "Send the team a message, or add a note or an artifact", Args: words,
+		Use: "post ID TEXT...", Short: "Send the team a message, or add a note or an artifact", Args: asInUse,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.Space, error) {
 			entry.Content = strings.Join(args[1:], " ")
 			return gateway.PostToSpace(ctx, args[0], entry)

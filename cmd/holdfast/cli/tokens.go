@@ -35,7 +35,7 @@ func tokensCommand(g *Globals) *cobra.Command {
 
 	var wanted client.NewToken
 	create := &cobra.Command{
-		Use: "create NAME", Short: "Issue a token, and show it once", Args: words,
+		Use: "create NAME", Short: "Issue a token, and show it once", Args: asInUse,
 		Example: "  holdfast tokens create dashboard --scope read --expires 90d",
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (client.IssuedToken, error) {
 			wanted.Name = args[0]

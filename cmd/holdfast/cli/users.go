@@ -59,7 +59,7 @@ func usersCommand(g *Globals) *cobra.Command {
 
 func addUserCommand(g *Globals) *cobra.Command {
 	add := &cobra.Command{
-		Use: "add ID", Short: "Add a user, who at first may run no commands and has no skills or folders", Args: words,
+		Use: "add ID", Short: "Add a user, who at first may run no commands and has no skills or folders", Args: asInUse,
 		Example: "  holdfast users add partner --can-exec-commands --skills mail,trains\n  holdfast users add kid --role child --max-tokens-per-day 200000",
 	}
 	change := userFlags(add)
@@ -127,7 +127,7 @@ func ifGiven[T any](cmd *cobra.Command, declare func(string, T, string) *T, name
 
 func identityCommand(g *Globals, name, short string, act func(*client.Client, context.Context, string, domain.Identity) (domain.UserDetails, error)) *cobra.Command {
 	return &cobra.Command{
-		Use: name + " ID CHANNEL IDENTIFIER", Short: short, Args: words,
+		Use: name + " ID CHANNEL IDENTIFIER", Short: short, Args: asInUse,
 		Example: "  holdfast users " + name + " partner tailscale partner@example.com",
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.UserDetails, error) {
 			return act(gateway, ctx, args[0], domain.Identity{Channel: strings.ToLower(args[1]), Identifier: args[2]})

@@ -35,7 +35,7 @@ func vaultCommand(g *Globals) *cobra.Command {
 		&cobra.Command{Use: "remove SCOPE/KEY", Short: "Remove a secret", Args: oneReference, RunE: onRef(v.remove)},
 		&cobra.Command{Use: "rotate", Short: "Put every secret under a new key", Args: cobra.NoArgs, RunE: v.rotate},
 		&cobra.Command{Use: "status", Short: "Say where the key is, and whether it can be had", Args: cobra.NoArgs, RunE: v.status},
-		&cobra.Command{Use: "unlock [bitwarden|1password]", Short: "Unlock a password manager for the running gateway", Args: words, RunE: v.unlock},
+		&cobra.Command{Use: "unlock [bitwarden|1password]", Short: "Unlock a password manager for the running gateway", Args: asInUse, RunE: v.unlock},
 	)
 	cmd.PersistentFlags().StringVar(&v.configFile, "config", "", "read this `file` instead of the home's config.yaml")
 	cmd.PersistentPreRunE = v.open

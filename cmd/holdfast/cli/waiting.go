@@ -20,7 +20,7 @@ func questionsCommand(g *Globals) *cobra.Command {
 	}
 	pagingFlags(list, &paging)
 	answer := &cobra.Command{
-		Use: "answer ID TEXT...", Short: "Answer a question", Args: words,
+		Use: "answer ID TEXT...", Short: "Answer a question", Args: asInUse,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, args []string) (domain.Inquiry, error) {
 			return gateway.AnswerQuestion(ctx, args[0], strings.Join(args[1:], " "))
 		}, func(p *printer, inquiry domain.Inquiry) { p.line("Answered %s.", inquiry.ID) }),
