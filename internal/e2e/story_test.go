@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -155,6 +157,22 @@ func TestDemoPlaysToTheEnd(t *testing.T) {
 	for _, line := range []string{"scripted", "kill -9", "is still pending", "fetched the credential FINANCE_KEY", "no-exfil-after-sensitive", "Messages in the outbox: 1."} {
 		require.Contains(t, out, line)
 	}
+}
+
+func TestDemoClearsUpWhenItsReaderLeaves(t *testing.T) {
+	t.Parallel()
+	scratch := t.TempDir()
+	demo := exec.CommandContext(t.Context(), gatewaytest.Binary(t), "demo", "--yes")
+	demo.Env = []string{"TMPDIR=" + scratch, "DOCKER_HOST=unix://" + filepath.Join(scratch, "none")}
+	out, err := demo.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, demo.Start())
+	_, err = out.Read(make([]byte, 1))
+	require.NoError(t, errors.Join(err, out.Close()))
+	require.EqualError(t, demo.Wait(), "exit status 1")
+	left, err := os.ReadDir(scratch)
+	require.NoError(t, err)
+	require.Empty(t, left)
 }
 
 func TestDemoWithoutDockerSaysWhatItLeavesOut(t *testing.T) {

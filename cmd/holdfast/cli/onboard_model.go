@@ -87,7 +87,9 @@ func (o *onboarding) askProvider(settings *config.Config, current client.NewProv
 	if known.Name == current.Provider {
 		known.DefaultModel = current.Model
 	}
-	given.Model, err = o.question("Model", known.DefaultModel)
+	for given.Model == "" && err == nil {
+		given.Model, err = o.question("Model", known.DefaultModel)
+	}
 	return given, err
 }
 

@@ -18,6 +18,8 @@ import (
 
 	"holdfast/cmd/holdfast/doctor"
 	"holdfast/internal/channels/telegram/telegramtest"
+	"holdfast/internal/client"
+	"holdfast/internal/config"
 	"holdfast/internal/home"
 	"holdfast/internal/llm/catalog"
 	"holdfast/internal/scripted"
@@ -134,6 +136,16 @@ func TestOnboardingAsksAgainAfterAMistake(t *testing.T) {
 	}
 	p.exits(0)
 	require.Equal(t, "Asia/Tokyo\n", start(t, dir, noInput(), "config", "get", "timezone").exits(0))
+}
+
+func TestOnboardingAsksAgainForAModelLeftBlank(t *testing.T) {
+	t.Parallel()
+	cmd := Root("1.2.3")
+	cmd.SetIn(strings.NewReader("lab\nhttp://127.0.0.1:1/v1\n\n\nsmall\n"))
+	cmd.SetErr(t.Output())
+	given, err := (&onboarding{answerer: new(Globals).answers(cmd)}).askProvider(new(config.Config), client.NewProvider{})
+	require.NoError(t, err)
+	require.Equal(t, client.NewProvider{Provider: "lab", BaseURL: "http://127.0.0.1:1/v1", Model: "small"}, given)
 }
 
 func TestDoctorExplainsWhatIsBroken(t *testing.T) {

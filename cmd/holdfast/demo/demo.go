@@ -29,6 +29,10 @@ func Command(globals *cli.Globals) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, restoreSignals := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer restoreSignals()
+			// Caught, a closed pipe, as in `demo | head`, fails the write instead of killing the demo before it clears up.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			ctx, show.leave = context.WithCancel(ctx)
+			defer show.leave()
 			show.out, show.answers = cmd.OutOrStdout(), bufio.NewReader(cmd.InOrStdin())
 			if globals.JSON {
 				show.out, show.report = cmd.ErrOrStderr(), json.NewEncoder(cmd.OutOrStdout())
@@ -46,6 +50,7 @@ type performance struct {
 	out     io.Writer
 	report  *json.Encoder
 	answers *bufio.Reader
+	leave   context.CancelFunc
 
 	api     *client.Client
 	crashed bool
@@ -53,7 +58,9 @@ type performance struct {
 }
 
 func (p *performance) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(p.out, cli.Safe(fmt.Sprintf(format, args...)))
+	if _, err := fmt.Fprintln(p.out, cli.Safe(fmt.Sprintf(format, args...))); err != nil {
+		p.leave()
+	}
 }
 
 func (p *performance) run(ctx context.Context) error {
