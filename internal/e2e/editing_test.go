@@ -43,51 +43,7 @@ func TestTheOwnerInspectsRunsAndEditsTheHomeOverTheAPI(t *testing.T) {
 		},
 	})
 
-	t.Run("a timeline, and the request as it was then", func(t *testing.T) {
-		gw := gw.In(t)
-		run := gw.Finish(gw.Send("trip", "Read the plan").ID)
-		soul := answerTo[client.EditedFile](t, gw, owner, "GET /notes/file?path=/persona/SOUL.md", nil, http.StatusOK)
-		answerTo[client.EditedFile](t, gw, owner, "PUT /notes/file?path=/persona/SOUL.md", client.FileEdit{Text: "Be brief.\n", Version: soul.Version}, http.StatusOK)
-		answerTo[refusalDetail](t, gw, owner, "PUT /notes/file?path=/persona/SOUL.md", client.FileEdit{Text: "Stale.\n", Version: soul.Version}, http.StatusConflict)
-		require.Equal(t, "Be brief.\r\n", gw.Read("SOUL.md"))
-
-		line := answerTo[client.Timeline](t, gw, owner, "GET /runs/"+string(run.ID)+"/timeline", nil, http.StatusOK)
-		require.Equal(t, []int{1, 2}, line.Requests)
-		require.True(t, slices.ContainsFunc(line.Entries, func(entry client.TimelineEntry) bool { return entry.Verdict == domain.Allow }))
-		var cost float64
-		for _, entry := range line.Entries {
-			if entry.Type == domain.StepModelReply {
-				require.Positive(t, entry.Usage.Cost)
-				cost += entry.Usage.Cost
-			}
-		}
-		require.InDelta(t, line.Usage.Cost, cost, 1e-12)
-
-		request := "GET /runs/" + string(run.ID) + "/request?step=2"
-		sent, received := answerTo[db.SentRequest](t, gw, owner, request, nil, http.StatusOK), gw.Chats("Read the plan")[1]
-		require.Contains(t, sent.System[0], "Be kind.")
-		require.Len(t, sent.Tools, len(received.Tools))
-		require.Len(t, sent.Messages, len(received.Messages))
-		for i, message := range received.Messages {
-			require.Equal(t, message.Text(), domain.Message(sent.Messages[i]).Text())
-		}
-		printed, complaint, err := gw.CLI("runs", "request", string(run.ID), "--step", "2")
-		require.NoError(t, err, complaint)
-		require.Contains(t, printed, "Leave at dawn.")
-
-		listed := answerTo[client.List[client.Run]](t, gw, owner, "GET /runs?details=true&origin=rest", nil, http.StatusOK)
-		require.Equal(t, "Read the plan", listed.Items[0].Message)
-		require.Equal(t, line.Usage, *listed.Items[0].Usage)
-		for _, query := range []string{"origin=webhook", "since=2999-01-01T00:00:00Z"} {
-			require.Empty(t, answerTo[client.List[client.Run]](t, gw, owner, "GET /runs?"+query, nil, http.StatusOK).Items)
-		}
-
-		later := gw.Finish(gw.Send("trip", "Once more").ID)
-		_, complaint, err = gw.CLI("journal", "erase", "--conversation", "trip")
-		require.NoError(t, err, complaint)
-		answerTo[refusalDetail](t, gw, owner, request, nil, http.StatusNotFound)
-		require.Empty(t, answerTo[client.Timeline](t, gw, owner, "GET /runs/"+string(later.ID)+"/timeline", nil, http.StatusOK).Requests)
-	})
+	t.Run("a timeline, and the request as it was then", func(t *testing.T) { runIsShownAsItWas(t, gw.In(t)) })
 
 	t.Run("notes are one's own", func(t *testing.T) {
 		gw := gw.In(t)
@@ -151,4 +107,51 @@ func TestTheOwnerInspectsRunsAndEditsTheHomeOverTheAPI(t *testing.T) {
 		require.Contains(t, gw.Read("config.yaml"), "literal-of-the-shop")
 		require.Contains(t, gw.Read("config.yaml"), "# Mine.")
 	})
+}
+
+func runIsShownAsItWas(t *testing.T, gw *gatewaytest.Gateway) {
+	const owner = gatewaytest.Token
+	run := gw.Finish(gw.Send("trip", "Read the plan").ID)
+	soul := answerTo[client.EditedFile](t, gw, owner, "GET /notes/file?path=/persona/SOUL.md", nil, http.StatusOK)
+	answerTo[client.EditedFile](t, gw, owner, "PUT /notes/file?path=/persona/SOUL.md", client.FileEdit{Text: "Be brief.\n", Version: soul.Version}, http.StatusOK)
+	answerTo[refusalDetail](t, gw, owner, "PUT /notes/file?path=/persona/SOUL.md", client.FileEdit{Text: "Stale.\n", Version: soul.Version}, http.StatusConflict)
+	require.Equal(t, "Be brief.\r\n", gw.Read("SOUL.md"))
+
+	line := answerTo[client.Timeline](t, gw, owner, "GET /runs/"+string(run.ID)+"/timeline", nil, http.StatusOK)
+	require.Equal(t, []int{1, 2}, line.Requests)
+	require.True(t, slices.ContainsFunc(line.Entries, func(entry client.TimelineEntry) bool { return entry.Verdict == domain.Allow }))
+	var cost float64
+	for _, entry := range line.Entries {
+		if entry.Type == domain.StepModelReply {
+			require.Positive(t, entry.Usage.Cost)
+			cost += entry.Usage.Cost
+		}
+	}
+	require.InDelta(t, line.Usage.Cost, cost, 1e-12)
+
+	request := "GET /runs/" + string(run.ID) + "/request?step=2"
+	sent, received := answerTo[db.SentRequest](t, gw, owner, request, nil, http.StatusOK), gw.Chats("Read the plan")[1]
+	require.Contains(t, sent.System[0], "Be kind.")
+	require.Len(t, sent.Tools, len(received.Tools))
+	require.Len(t, sent.Messages, len(received.Messages))
+	for i, message := range received.Messages {
+		require.Equal(t, message.Text(), domain.Message(sent.Messages[i]).Text())
+	}
+	printed, complaint, err := gw.CLI("runs", "request", string(run.ID), "--step", "2")
+	require.NoError(t, err, complaint)
+	require.Contains(t, printed, "Leave at dawn.")
+	require.Contains(t, printed, "<file path=")
+
+	listed := answerTo[client.List[client.Run]](t, gw, owner, "GET /runs?details=true&origin=rest", nil, http.StatusOK)
+	require.Equal(t, "Read the plan", listed.Items[0].Message)
+	require.Equal(t, line.Usage, *listed.Items[0].Usage)
+	for _, query := range []string{"origin=webhook", "since=2999-01-01T00:00:00Z"} {
+		require.Empty(t, answerTo[client.List[client.Run]](t, gw, owner, "GET /runs?"+query, nil, http.StatusOK).Items)
+	}
+
+	later := gw.Finish(gw.Send("trip", "Once more").ID)
+	_, complaint, err = gw.CLI("journal", "erase", "--conversation", "trip")
+	require.NoError(t, err, complaint)
+	answerTo[refusalDetail](t, gw, owner, request, nil, http.StatusNotFound)
+	require.Empty(t, answerTo[client.Timeline](t, gw, owner, "GET /runs/"+string(later.ID)+"/timeline", nil, http.StatusOK).Requests)
 }
