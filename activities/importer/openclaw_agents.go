@@ -77,6 +77,7 @@ func (o *openClaw) displaced(id string) bool { return id == domain.MainAgent && 
 
 var dialects = map[string]string{
 	"": "", "openai-completions": "openai", "openai-responses": "responses", "anthropic-messages": "anthropic", "ollama": "ollama",
+	"google-generative-ai": "gemini", "bedrock-converse-stream": "bedrock",
 }
 
 func (o *openClaw) readProviders() error {

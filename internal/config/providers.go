@@ -9,7 +9,7 @@ import (
 // Provider is a model service. For a name in the catalogue, fields left empty
 // keep the catalogue's values.
 type Provider struct {
-	// Dialect is "openai", "anthropic", "ollama" or "responses".
+	// Dialect is "openai", "anthropic", "ollama", "responses", "gemini" or "bedrock".
 	Dialect string `yaml:"dialect"`
 	BaseURL string `yaml:"base_url"`
 	APIKey  Secret `yaml:"api_key"`
@@ -18,7 +18,7 @@ type Provider struct {
 }
 
 func (p *Provider) check(c checker) {
-	c.oneOf("dialect", &p.Dialect, "openai", "anthropic", "ollama", "responses")
+	c.oneOf("dialect", &p.Dialect, "openai", "anthropic", "ollama", "responses", "gemini", "bedrock")
 	c.httpURL("base_url", &p.BaseURL)
 	c.between("context_window", p.ContextWindow, 0, 100_000_000)
 }

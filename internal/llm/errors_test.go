@@ -53,7 +53,7 @@ func TestErrorsHoldNoSecrets(t *testing.T) {
 	echo := func(status int) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(status)
-			_, _ = fmt.Fprintf(w, `{"error":"saw %s %s %s for ada with hunter2"}`, r.Header.Get("Authorization"), r.Header.Get("X-Api-Key"), r.URL)
+			_, _ = fmt.Fprintf(w, `{"error":"saw %s %s %s for ada with hunter2"}`, r.Header.Get("Authorization"), r.Header.Get("X-Api-Key")+r.Header.Get("X-Goog-Api-Key"), r.URL)
 		}
 	}
 	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }

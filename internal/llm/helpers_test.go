@@ -13,6 +13,8 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/llm"
 	"holdfast/internal/llm/anthropic"
+	"holdfast/internal/llm/bedrock"
+	"holdfast/internal/llm/gemini"
 	"holdfast/internal/llm/ollama"
 	"holdfast/internal/llm/openai"
 	"holdfast/internal/llm/wire"
@@ -25,8 +27,8 @@ const testKey = "sk-made-up-0123456789"
 type newModel = func(wire.Endpoint) llm.Model
 
 var (
-	scriptedDialects = map[string]newModel{"anthropic": anthropic.New, "openai": openai.New}
-	allDialects      = map[string]newModel{"anthropic": anthropic.New, "openai": openai.New, "ollama": ollama.New}
+	scriptedDialects = map[string]newModel{"anthropic": anthropic.New, "openai": openai.New, "gemini": gemini.New, "bedrock": bedrock.New}
+	allDialects      = map[string]newModel{"anthropic": anthropic.New, "openai": openai.New, "ollama": ollama.New, "gemini": gemini.New, "bedrock": bedrock.New}
 
 	hello = llm.Request{Messages: []domain.Message{user("hello")}}
 )
@@ -48,6 +50,9 @@ func each(t *testing.T, dialects map[string]newModel, test func(*testing.T, newM
 
 func serve(t *testing.T, handler http.Handler) wire.Endpoint {
 	t.Helper()
+	if model, is := handler.(*scripted.Model); is {
+		handler = behindVendors(model)
+	}
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return wire.Endpoint{Provider: "lab", Model: "chat", BaseURL: server.URL, Key: testKey, KeySource: "LAB_KEY"}
@@ -58,6 +63,10 @@ func answer(body string) http.HandlerFunc {
 		_, _ = io.Copy(io.Discard, r.Body)
 		_, _ = io.WriteString(w, body)
 	}
+}
+
+func answerFrom(bodies <-chan string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { answer(<-bodies)(w, r) }
 }
 
 func script(replies ...scripted.Reply) *scripted.Model {

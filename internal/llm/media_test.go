@@ -47,11 +47,11 @@ func checkFiles(t *rapid.T, dialect string, messages []domain.Message, body stri
 			note, pdf := `cannot see the attachment \"`+file.Name, file.Type == domain.MediaPDF
 			want := `"` + data + `"`
 			switch {
-			case file.Data == nil, dialect == "ollama" && (pdf || file.Type == domain.MediaGIF):
+			case file.Data == nil, dialect == "ollama" && (pdf || file.Type == domain.MediaGIF), dialect == "gemini" && file.Type == domain.MediaGIF:
 				require.Equal(t, 1, strings.Count(body, note))
 				require.NotContains(t, body, data)
 				continue
-			case dialect == "anthropic":
+			case dialect == "anthropic", dialect == "gemini", dialect == "bedrock":
 				kind := map[bool]string{true: "document", false: "image"}[pdf]
 				want = fmt.Sprintf(`{"type":%q,"source":{"type":"base64","media_type":%q,"data":%q}`, kind, file.Type, data)
 			case dialect == "openai" && pdf:

@@ -125,6 +125,9 @@ func TestAnyTranscriptMakesAValidRequest(t *testing.T) {
 		{"openai", "gpt-4o", `^[!-~]{1,40}$`},
 		{"openai", "mistral-small", `^[a-zA-Z0-9]{9}$`},
 		{"ollama", "chat", `.`},
+		{"gemini", "chat", `.`},
+		{"bedrock", "chat", `^[a-zA-Z0-9_.:-]{1,64}$`},
+		{"bedrock", "anthropic.claude-3-haiku", `^[a-zA-Z0-9_.:-]{1,64}$`},
 	} {
 		t.Run(test.dialect+" "+test.model, func(t *testing.T) {
 			t.Parallel()
@@ -133,6 +136,11 @@ func TestAnyTranscriptMakesAValidRequest(t *testing.T) {
 			rapid.Check(t, func(rt *rapid.T) {
 				send := func(messages []domain.Message) ([]string, []string) {
 					body := server.sent(t, allDialects[test.dialect], llm.Request{Messages: messages})
+					if fake, has := vendors[test.dialect]; has {
+						var err error
+						body, err = fake.read(body)
+						require.NoError(rt, err)
+					}
 					checkFiles(rt, test.dialect, messages, string(body))
 					checkAuthors(rt, server.Name(), messages, string(body))
 					return checkPairing(rt, body, test.idPattern)

@@ -105,9 +105,9 @@ func TestSamplingIsSentOnlyWhenSet(t *testing.T) {
 	maps.Copy(dialects, allDialects)
 	each(t, dialects, func(t *testing.T, dialect newModel) {
 		server, request := record(t), hello
-		require.NotRegexp(t, "temperature|top_p", string(server.sent(t, dialect, request)))
+		require.NotRegexp(t, "temperature|top_p|topP", string(server.sent(t, dialect, request)))
 		request.Sampling = domain.Sampling{Temperature: new(0.0), TopP: new(0.9)}
-		require.Contains(t, string(server.sent(t, dialect, request)), `"temperature":0,"top_p":0.9}`)
+		require.Regexp(t, `"temperature":0,"(top_p|topP)":0.9}`, string(server.sent(t, dialect, request)))
 	})
 }
 
@@ -161,15 +161,17 @@ func TestStructuredOutput(t *testing.T) {
 func TestBaseURLForms(t *testing.T) {
 	t.Parallel()
 	endpoint := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.Error(w, "at "+r.URL.Path, http.StatusTeapot)
+		http.Error(w, "at "+r.URL.RequestURI(), http.StatusTeapot)
 	}))
 	for _, test := range []string{
 		"anthropic / /v1/messages", "anthropic /x/v1 /x/v1/messages", "anthropic /v1/messages /v1/messages",
 		"openai / /v1/chat/completions", "openai /x/v4/ /x/v4/chat/completions", "openai /chat/completions /chat/completions",
-		"ollama / /api/chat", "ollama /v1 /api/chat",
+		"ollama / /api/chat", "ollama /v1 /api/chat", "ollama /a%2Fb?c=d /a%2Fb/api/chat?[hidden]",
+		"gemini / /v1beta/models/a%2Fb:streamGenerateContent?alt=sse", "gemini /v1beta/openai/ /v1beta/models/a%2Fb:streamGenerateContent?alt=sse",
+		"bedrock / /model/a%2Fb/converse-stream", "bedrock /x/openai/v1 /x/model/a%2Fb/converse-stream",
 	} {
 		fields, at := strings.Fields(test), endpoint
-		at.BaseURL += fields[1]
+		at.BaseURL, at.Model = at.BaseURL+fields[1], "a/b"
 		require.Contains(t, failure(t, allDialects[fields[0]](at)).Message, "at "+fields[2]+".", test)
 	}
 }

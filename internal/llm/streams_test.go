@@ -12,8 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"holdfast/internal/domain"
 	"holdfast/internal/llm"
 	"holdfast/internal/llm/anthropic"
+	"holdfast/internal/llm/bedrock"
+	"holdfast/internal/llm/gemini"
 	"holdfast/internal/llm/ollama"
 	"holdfast/internal/llm/openai"
 	"holdfast/internal/llm/wire"
@@ -82,6 +85,8 @@ func TestServerThatDoesNotStream(t *testing.T) {
 			"content":[{"type":"text","text":"Hi"},{"type":"tool_use","id":"a","name":"add","input":{"n":1}}]}`,
 		"openai": `{"usage":{"prompt_tokens":3},
 			"choices":[{"message":{"content":"Hi","tool_calls":[{"id":"a","function":{"name":"add","arguments":{"n":1}}}]}}]}`,
+		"gemini": `{"usageMetadata":{"promptTokenCount":3},
+			"candidates":[{"finishReason":"STOP","content":{"parts":[{"text":"Hi"},{"functionCall":{"id":"a","name":"add","args":{"n":1}}}]}}]}`,
 		"ollama": `{"done":true,"prompt_eval_count":3,
 			"message":{"content":"Hi","tool_calls":[{"id":"a","function":{"name":"add","arguments":"{\"n\":1}"}}]}}`,
 	} {
@@ -115,6 +120,17 @@ func TestBrokenResponses(t *testing.T) {
 		"long line":         {openai.New, "data: " + strings.Repeat("a", wire.MaxFrameBytes), "line of more than 8 MiB", false},
 		"long JSON":         {ollama.New, `{"a":"` + strings.Repeat("a", wire.MaxFrameBytes+1<<16), "line of more than 8 MiB", false},
 		"long reply":        {openai.New, strings.Repeat(sse(megabyte), 5), "reply of more than 4 MiB", false},
+		"never finishes":    {gemini.New, sse(geminiParts(`{"text":"The"}`)), "dropped", true},
+		"blocked prompt":    {gemini.New, sse(`{"promptFeedback":{"blockReason":"SAFETY"}}`), "blocked the prompt (SAFETY)", false},
+		"filtered reply":    {gemini.New, sse(`{"candidates":[{"finishReason":"RECITATION"}]}`), "stopped the reply (RECITATION)", false},
+		"bad sample":        {gemini.New, sse(`{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`), "MALFORMED_FUNCTION_CALL", true},
+		"not Gemini":        {gemini.New, sse(`{"choices":[]}`), "providers.lab.dialect", false},
+		"not Bedrock":       {bedrock.New, sse(`{"choices":[]}`), "providers.lab.dialect", false},
+		"throttled":         {bedrock.New, awsEvents("throttlingException", `{"message":"Too many tokens"}`), "limiting requests", true},
+		"invalid in stream": {bedrock.New, awsEvents("validationException", `{"message":"Input is too long"}`), "too long for lab:chat", false},
+		"stream error":      {bedrock.New, awsEvents("modelStreamErrorException", `{"message":"Oops"}`), "replying: Oops", true},
+		"content filter":    {bedrock.New, awsEvents("messageStop", `{"stopReason":"content_filtered"}`), "stopped the reply", false},
+		"long event":        {bedrock.New, "\x00\xff\x00\x00", "more than 8 MiB", false},
 		"many calls":        {ollama.New, strings.Repeat(`{"message":{"tool_calls":[{}]}}`, wire.MaxCalls+1), "more than 256 tool calls", false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -124,6 +140,28 @@ func TestBrokenResponses(t *testing.T) {
 			require.Equal(t, test.retryable, failed.Retryable)
 		})
 	}
+}
+
+func TestATurnWithToolsInEachDialect(t *testing.T) {
+	t.Parallel()
+	each(t, scriptedDialects, func(t *testing.T, dialect newModel) {
+		first := scripted.Reply{Thinking: "Hm.", Signature: "c2ln", Text: "Let me add."}.AndCall("add", `{"n":1}`).AndCall("add", `{"n":2}`)
+		server := script(first, scripted.Say("It is 3."))
+		model, live := dialect(serve(t, server)), llm.Delta{}
+		request := llm.Request{System: []string{"soul"}, Messages: []domain.Message{user("add")}, Tools: []domain.ToolSpec{{Name: "add"}}}
+		got, err := model.Generate(t.Context(), request, func(d llm.Delta) { live.Text, live.Thinking = live.Text+d.Text, live.Thinking+d.Thinking })
+		require.NoError(t, err)
+		require.Equal(t, llm.Delta{Text: "Let me add.", Thinking: "Hm."}, live)
+		require.Equal(t, []string{`call_1_0 add {"n":1}`, `call_1_1 add {"n":2}`}, describeCalls(got))
+
+		request.Messages = append(request.Messages, got.Message, result("call_1_0", "1"), result("call_1_1", "2"))
+		last, err := model.Generate(t.Context(), request, nil)
+		require.NoError(t, err)
+		require.Equal(t, "It is 3.", last.Message.Text())
+		sent := server.Requests()[1]
+		require.Equal(t, []any{"soul", []string{"add"}, "2"}, []any{sent.System, sent.Tools, sent.Results()[1].Text()})
+		require.Equal(t, "Hm.", sent.Messages[1].Parts[0].Text, "thinking goes back to its author")
+	})
 }
 
 func TestDroppedConnectionIsRetryable(t *testing.T) {

@@ -36,6 +36,14 @@ func TestEachModelIsAskedForTheNearestThinkingLevelItHas(t *testing.T) {
 		{"openai", "gpt-5-mini", "off", 0, `{"reasoning_effort": "minimal"}`},
 		{"openai", "o3", "xhigh", 0, `{"reasoning_effort": "high"}`},
 		{"openai", "gpt-4o", "high", 0, `{}`},
+		{"gemini", "gemini-3.5-flash", "", 0, `{}`},
+		{"gemini", "gemini-3.5-flash", "off", 0, `{"generationConfig": {"thinkingConfig": {"includeThoughts": false, "thinkingLevel": "LOW"}}}`},
+		{"gemini", "gemini-3-pro-preview", "medium", 0, `{"generationConfig": {"thinkingConfig": {"includeThoughts": true, "thinkingLevel": "HIGH"}}}`},
+		{"gemini", "models/gemini-2.5-flash", "xhigh", 0, `{"generationConfig": {"thinkingConfig": {"includeThoughts": true, "thinkingBudget": 24576}}}`},
+		{"gemini", "gemini-2.5-pro", "off", 0, `{"generationConfig": {"thinkingConfig": {"includeThoughts": false, "thinkingBudget": 128}}}`},
+		{"gemini", "gemini-2.0-flash", "high", 0, `{}`},
+		{"bedrock", "eu.anthropic.claude-sonnet-4-20250514-v1:0", "low", 0, `{"additionalModelRequestFields": {"thinking": {"type": "enabled", "budget_tokens": 2048}}}`},
+		{"bedrock", "amazon.nova-pro-v1:0", "high", 0, `{}`},
 		{"ollama", "qwen3:8b", "", 0, `{}`},
 		{"ollama", "qwen3:8b", "off", 0, `{"think": false}`},
 		{"ollama", "qwen3:8b", "low", 0, `{"think": true}`},
@@ -54,7 +62,7 @@ func TestEachModelIsAskedForTheNearestThinkingLevelItHas(t *testing.T) {
 		require.Error(t, err)
 		body := <-bodies
 		maps.DeleteFunc(body, func(key string, _ any) bool {
-			return !slices.Contains([]string{"thinking", "output_config", "reasoning_effort", "think"}, key)
+			return !slices.Contains([]string{"thinking", "output_config", "reasoning_effort", "think", "generationConfig", "additionalModelRequestFields"}, key)
 		})
 		sent, err := json.Marshal(body)
 		require.NoError(t, err)

@@ -56,8 +56,9 @@ func (g *Gateway) currentConfig() *config.Config {
 // keysInEnvironment finds the provider keys that are used without any config naming them.
 func keysInEnvironment() []string {
 	var keys []string
+	names := append(catalog.KeyVariables(), "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasSuffix(name, "_API_KEY") || slices.Contains(catalog.KeyVariables(), name) {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasSuffix(name, "_API_KEY") || slices.Contains(names, name) {
 			keys = append(keys, value)
 		}
 	}

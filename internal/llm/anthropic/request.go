@@ -111,7 +111,7 @@ func (d dialect) Body(request llm.Request) any {
 		body.System[len(body.System)-1].CacheControl = cacheHere
 	}
 	if request.Output != nil {
-		body.OutputConfig = map[string]any{"format": map[string]any{"type": "json_schema", "schema": outputSchema(*request.Output)}}
+		body.OutputConfig = map[string]any{"format": map[string]any{"type": "json_schema", "schema": wire.Closed(*request.Output)}}
 	}
 	body.think(request.Thinking)
 	last := body.Messages[len(body.Messages)-1].Content
@@ -167,19 +167,4 @@ func blocks(entry domain.Message) []block {
 		}
 	}
 	return content
-}
-
-// outputSchema closes the object, as the API demands, and names it. The order
-// of its properties, which is the order the model writes them in, is kept.
-func outputSchema(output llm.OutputSchema) any {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(output.Schema, &fields) != nil {
-		return output.Schema
-	}
-	schema := map[string]any{"additionalProperties": false}
-	for name, value := range fields {
-		schema[name] = value
-	}
-	schema["title"] = output.Name
-	return schema
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"holdfast/internal/domain"
+	"holdfast/internal/llm"
 )
 
 const minThinkingBudget = 1024
@@ -26,6 +27,25 @@ func version(model string) int {
 	}
 	number, _ := strconv.Atoi(match[1] + cmp.Or(match[2], "0")) // Only digits match.
 	return number
+}
+
+// Hosted is how another vendor's API asks a Claude model to think.
+type Hosted struct {
+	MaxTokens int
+	// Thinking is the field of that name in Anthropic's API, or nil.
+	Thinking map[string]any
+	Effort   domain.Thinking
+}
+
+// AsHosted reports false for a model that is not Claude 3.7 or later.
+func AsHosted(model string, request llm.Request) (Hosted, bool) {
+	if version(model) < 37 {
+		return Hosted{}, false
+	}
+	body := requestBody{Model: model, MaxTokens: cmp.Or(request.MaxTokens, claudeMaxTokens)}
+	body.think(request.Thinking)
+	effort, _ := body.OutputConfig["effort"].(domain.Thinking)
+	return Hosted{MaxTokens: body.MaxTokens, Thinking: body.Thinking, Effort: effort}, true
 }
 
 // think asks for the nearest level that the model has. From 4.6 on that is an effort, and before it a budget of tokens.

@@ -165,6 +165,28 @@ func TestEveryProviderIsDocumentedAndSendsItsKey(t *testing.T) {
 	}
 }
 
+func TestGeminiAndBedrockSpeakTheirOwnDialectsWhenAsked(t *testing.T) {
+	setKeys(t, "GEMINI BEDROCK")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Goog-Api-Key") == "key-of-GEMINI" || r.Header.Get("Authorization") == "Bearer key-of-BEDROCK" {
+			http.Error(w, "at "+r.URL.Path, http.StatusTeapot)
+		}
+	}))
+	defer server.Close()
+	for name, want := range map[string]string{"gemini": "at /v1beta/models/x:streamGenerateContent", "bedrock": "at /model/x/converse-stream"} {
+		model, err := catalog.Resolve(&config.Config{Providers: providers{name: {Dialect: name, BaseURL: server.URL}}}, name+":x")
+		require.NoError(t, err)
+		require.ErrorContains(t, catalog.Try(t.Context(), model), want)
+	}
+
+	setKeys(t, "")
+	t.Setenv("AWS_REGION", "eu-west-3")
+	_, err := catalog.Resolve(&config.Config{}, "bedrock:x")
+	require.ErrorContains(t, err, "needs an API key", "a chat cannot reach for the machine's AWS credentials")
+	_, err = catalog.Resolve(&config.Config{Providers: providers{"bedrock": {Dialect: "bedrock"}}}, "bedrock:x")
+	require.NoError(t, err)
+}
+
 func TestOnlyTheConfigGivesACustomAddress(t *testing.T) {
 	setKeys(t, "CUSTOM")
 	for _, own := range []string{"", "custom:http://lab.example.com#chat"} {

@@ -13,6 +13,8 @@ import (
 	"holdfast/internal/domain"
 	"holdfast/internal/llm"
 	"holdfast/internal/llm/anthropic"
+	"holdfast/internal/llm/bedrock"
+	"holdfast/internal/llm/gemini"
 	"holdfast/internal/llm/ollama"
 	"holdfast/internal/llm/openai"
 	"holdfast/internal/llm/wire"
@@ -28,6 +30,8 @@ var dialects = map[string]func(wire.Endpoint) llm.Model{
 	"openai":    openai.New,
 	"responses": openai.NewResponses,
 	"ollama":    ollama.New,
+	"gemini":    gemini.New,
+	"bedrock":   bedrock.New,
 }
 
 // provider is a catalogue entry with the config laid over it.
@@ -167,7 +171,7 @@ func (c choice) open(isMain bool) (llm.Model, error) {
 	speak, known := dialects[cmp.Or(p.dialect, defaultDialect)]
 	switch {
 	case !known:
-		return nil, unavailable("%s.dialect is %q. Set it to anthropic, openai, responses or ollama.", setting, p.dialect)
+		return nil, unavailable("%s.dialect is %q. Set it to anthropic, openai, responses, ollama, gemini or bedrock.", setting, p.dialect)
 	case len(missing) > 0:
 		return nil, unavailable("The provider %s has no address. Set %s and restart Holdfast, or set %s.base_url in config.yaml.", p.name, strings.Join(missing, " and "), setting)
 	case address == "":
@@ -182,6 +186,9 @@ func (c choice) open(isMain bool) (llm.Model, error) {
 		endpoint.Key, endpoint.KeySource, endpoint.KeyIsToken = variable(source), source, source == oauthVariable
 	case isMain && variable(fallbackKeyVariable) != "":
 		endpoint.Key, endpoint.KeySource = variable(fallbackKeyVariable), fallbackKeyVariable
+	// Only the config asks for this: a chat that names the provider must not spend the machine's AWS account.
+	case p.dialect == "bedrock":
+		endpoint.KeySource = "this machine's AWS credentials"
 	case !p.selfHosted && (p.settings.BaseURL == "" || p.settings.BaseURL == p.baseURL):
 		return nil, unavailable("%s needs an API key. Set %s and restart Holdfast, or set %s.api_key in config.yaml.",
 			endpoint.Name(), strings.Join(p.keys, " or "), setting)

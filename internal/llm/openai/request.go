@@ -13,10 +13,6 @@ import (
 	"holdfast/internal/llm/wire"
 )
 
-// echoReasoning, as a part's signature, marks thinking that arrived as
-// reasoning_content. Servers that use that field want it back; others refuse it.
-const echoReasoning = "reasoning_content"
-
 var (
 	portableID     = regexp.MustCompile(`^[a-zA-Z0-9_.:-]{1,40}$`)
 	mistralID      = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
@@ -140,7 +136,7 @@ func (d dialect) encode(entry domain.Message) message {
 		case part.Call != nil:
 			function := map[string]string{"name": part.Call.Name, "arguments": string(part.Call.Arguments)}
 			out.ToolCalls = append(out.ToolCalls, toolCall{ID: part.Call.ID, Type: "function", Function: function, ExtraContent: signature})
-		case part.Signature == echoReasoning:
+		case part.Signature == wire.EchoReasoning:
 			out.ReasoningContent += part.Text
 		case part.Kind == domain.PartRedactedThinking && signature != nil:
 			out.ReasoningDetails = append(out.ReasoningDetails, signature)

@@ -130,7 +130,7 @@ func (d *decoder) decode(frame []byte) error {
 func (d *decoder) add(piece *delta) {
 	thinking := d.reply.Append(domain.PartThinking, cmp.Or(piece.ReasoningContent, piece.Reasoning))
 	if piece.ReasoningContent != "" && !thinking.Signed() {
-		thinking.Sign(echoReasoning)
+		thinking.Sign(wire.EchoReasoning)
 	}
 	for _, entry := range piece.ReasoningDetails {
 		d.addDetail(entry)

@@ -65,6 +65,9 @@ type Endpoint struct {
 	ContextWindow int
 	// IdleTimeout is the longest silence allowed; 0 means five minutes.
 	IdleTimeout time.Duration
+
+	// signedWith holds the secrets behind one request's signature.
+	signedWith []string
 }
 
 // Name returns "provider:model".
@@ -86,7 +89,7 @@ func (e Endpoint) Bearer() http.Header {
 
 // Dialect is one provider's wire format.
 type Dialect interface {
-	// Path returns the call's path, given the base URL's with no final slash.
+	// Path returns the call's path and any query, given the base URL's path with no final slash. Both are escaped.
 	Path(base string) string
 	Header() http.Header
 	// Body returns the value to send as JSON.
@@ -95,14 +98,32 @@ type Dialect interface {
 	Decoder(reply *Reply) func(frame []byte) error
 }
 
+// Signer is a Dialect whose requests may need a signature.
+type Signer interface {
+	// Sign adds it to post, and returns the secrets that no error may quote.
+	Sign(post *http.Request, body []byte) (secrets []string, err error)
+}
+
+// Segment escapes a model's name for a path, where it cannot then name another route.
+func Segment(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
+
 // exchange makes one HTTP request.
 func (e Endpoint) exchange(ctx context.Context, dialect Dialect, request llm.Request, onDelta func(llm.Delta)) (*Reply, *failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	post, failed := e.newPost(ctx, dialect, request)
+	post, sent, failed := e.newPost(ctx, dialect, request)
 	if failed != nil {
 		return nil, failed
 	}
+	if signer, signs := dialect.(Signer); signs {
+		var err error
+		if e.signedWith, err = signer.Sign(post, sent); err != nil {
+			return nil, e.unsigned(err)
+		}
+	}
+	// Servers such as llama-server close a kept connection without notice. This empty entry is neither
+	// sent nor signed: it lets Go take a new connection when a reused one ends before any answer.
+	post.Header["Idempotency-Key"] = nil
 	idle := time.AfterFunc(e.idleTimeout(), func() { cancel(errIdle) })
 	defer idle.Stop()
 
@@ -128,28 +149,27 @@ func (e Endpoint) exchange(ctx context.Context, dialect Dialect, request llm.Req
 	return reply, nil
 }
 
-func (e Endpoint) newPost(ctx context.Context, dialect Dialect, request llm.Request) (*http.Request, *failure) {
+func (e Endpoint) newPost(ctx context.Context, dialect Dialect, request llm.Request) (*http.Request, []byte, *failure) {
 	if strings.ContainsFunc(e.Key, unicode.IsControl) {
-		return nil, permanent("The API key for %s has a line break or control character in it. Fix %s.", e.Provider, e.KeySource)
+		return nil, nil, permanent("The API key for %s has a line break or control character in it. Fix %s.", e.Provider, e.KeySource)
 	}
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(dialect.Body(request)); err != nil {
-		return nil, permanent("The request to %s could not be written, because a tool's schema or arguments are not JSON: %v.", e.Provider, err)
+		return nil, nil, permanent("The request to %s could not be written, because a tool's schema or arguments are not JSON: %v.", e.Provider, err)
 	}
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, e.BaseURL, &body)
 	if err != nil || post.URL.Host == "" || (post.URL.Scheme != "http" && post.URL.Scheme != "https") {
-		return nil, permanent("The address of %s is not an http:// or https:// URL. Fix %s.", e.Provider, e.urlSetting())
+		return nil, nil, permanent("The address of %s is not an http:// or https:// URL. Fix %s.", e.Provider, e.urlSetting())
 	}
-	post.URL.Path = dialect.Path(strings.TrimRight(post.URL.Path, "/"))
+	path, query, _ := strings.Cut(dialect.Path(strings.TrimRight(post.URL.EscapedPath(), "/")), "?")
+	post.URL.RawPath, post.URL.RawQuery = path, strings.Trim(post.URL.RawQuery+"&"+query, "&")
+	post.URL.Path, _ = url.PathUnescape(path) // It has just been escaped.
 	post.Header = dialect.Header()
 	post.Header.Set("Content-Type", "application/json")
 	post.Header.Set("User-Agent", "holdfast")
-	// Servers such as llama-server close a kept connection without notice. This empty entry is
-	// not sent: it lets Go take a new connection when a reused one ends before any answer.
-	post.Header["Idempotency-Key"] = nil
-	return post, nil
+	return post, body.Bytes(), nil
 }
 
 func (e Endpoint) idleTimeout() time.Duration { return cmp.Or(e.IdleTimeout, defaultIdleTimeout) }

@@ -25,7 +25,7 @@ const (
 
 var (
 	saysTooLong = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|maximum (prompt|context) length|input token count|too many tokens`)
-	saysNoModel = regexp.MustCompile(`(?i)model_not_found|(unknown|invalid|not a valid|no such) model|model\b.{0,120}(not found|not exist)|^model: `)
+	saysNoModel = regexp.MustCompile(`(?i)model_not_found|(unknown|invalid|not a valid|no such) model|model identifier is invalid|model\b.{0,120}(not found|not exist)|^model: `)
 	saysBadKey  = regexp.MustCompile(`(?i)(invalid|incorrect)[ _](x-)?api[ _-]key|api key not valid|valid api key`)
 	saysUnpaid  = regexp.MustCompile(`(?i)insufficient[ _](quota|balance|credits)|credit balance`)
 	saysSigned  = regexp.MustCompile(`(?i)signature|thinking`)
@@ -66,12 +66,17 @@ type report struct {
 	message string
 	code    string
 	status  int
+	// wait is the pause that Google asks for, in the body and not in a header.
+	wait time.Duration
 }
 
 func (*report) Error() string { return "the provider reported an error" }
 
 // Reported returns the error that a provider described in data, inside a stream.
 func Reported(data []byte) error { return parseReport(data, 0) }
+
+// Failed returns the error for a reply that ended badly. Status is the one that says the same in HTTP, or 0 if another try may work.
+func Failed(status int, message string) error { return &report{status: status, message: message} }
 
 func parseReport(data []byte, depth int) *report {
 	var text string
@@ -83,7 +88,7 @@ func parseReport(data []byte, depth int) *report {
 		return parseReport(list[0], depth+1)
 	}
 	var body struct {
-		Error, Message, Detail, Code json.RawMessage
+		Error, Message, Detail, Details, Code json.RawMessage
 
 		Type       string
 		StatusCode int `json:"status_code"`
@@ -102,7 +107,23 @@ func parseReport(data []byte, depth int) *report {
 		status = cmp.Or(body.StatusCode, statusOfType[body.Type])
 	}
 	message := cmp.Or(Arguments(body.Message), Arguments(body.Detail), string(data))
-	return &report{message: strings.TrimSpace(message + " " + body.Metadata.Raw), code: code + " " + body.Type, status: status}
+	return &report{message: strings.TrimSpace(message + " " + body.Metadata.Raw), code: code + " " + body.Type, status: status, wait: retryDelay(body.Details)}
+}
+
+func retryDelay(details json.RawMessage) (wait time.Duration) {
+	var all []struct{ RetryDelay string }
+	_ = json.Unmarshal(details, &all) // Other providers have other details.
+	for _, detail := range all {
+		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {
+			wait = min(max(wait, delay), maxRetryAfter)
+		}
+	}
+	return wait
+}
+
+// unsigned may be retried, since credentials can come over the network.
+func (e Endpoint) unsigned(err error) *failure {
+	return passing("The request to %s could not be signed%s. Check %s, or set providers.%[1]s.api_key.", e.Provider, e.quote(err.Error()), e.KeySource)
 }
 
 func (e Endpoint) unreachable(err error) *failure {
@@ -146,7 +167,7 @@ func (e Endpoint) refused(response *http.Response) *failure {
 		reported.message = "" // a proxy's HTML page
 	}
 	failed := e.explain(reported)
-	failed.RetryAfter = retryAfter(response.Header)
+	failed.RetryAfter = cmp.Or(retryAfter(response.Header), reported.wait)
 	failed.badSignature = failed.Status == http.StatusBadRequest && saysSigned.MatchString(reported.message)
 	failed.refusedShape = refusesShape(failed.Status) && !failed.ContextTooLong
 	failed.refusedSampling = failed.refusedShape && saysSampled.MatchString(reported.message)
@@ -158,7 +179,7 @@ func (e Endpoint) explain(reported *report) *failure {
 	status, words, said := reported.status, reported.message+" "+reported.code, e.quote(reported.message)
 	var failed *failure
 	switch {
-	case status == http.StatusUnauthorized && e.Key == "":
+	case status == http.StatusUnauthorized && e.Key == "" && e.signedWith == nil:
 		failed = permanent("%s needs an API key. Set %s.", e.Provider, e.KeySource)
 	case status == http.StatusUnauthorized, status < 500 && saysBadKey.MatchString(words):
 		// The provider's words are left out: they often show part of the key.

@@ -42,7 +42,7 @@ const Done = "[DONE]"
 
 // frames returns a function that yields each frame of body, valid until the
 // next call. Servers mislabel their responses, so the first byte decides
-// between JSON values and server-sent events.
+// between JSON values, AWS's event stream and server-sent events.
 func frames(body io.Reader) func() ([]byte, error) {
 	buffered := bufio.NewReader(body)
 	for {
@@ -55,8 +55,11 @@ func frames(body io.Reader) func() ([]byte, error) {
 			continue
 		}
 		_ = buffered.UnreadRune() // cannot fail straight after ReadRune
-		if first == '{' {
+		switch first {
+		case '{':
 			return jsonValues(buffered)
+		case 0: // the top byte of a length
+			return awsEvents(buffered)
 		}
 		return serverEvents(buffered)
 	}

@@ -49,7 +49,7 @@ func (e Endpoint) quote(words string) string {
 
 // secrets lists the key, userinfo and query in the forms a server might echo, longest first.
 func (e Endpoint) secrets() []string {
-	plain := []string{e.Key}
+	plain := append([]string{e.Key}, e.signedWith...)
 	if base, err := url.Parse(e.BaseURL); err == nil {
 		if base.User != nil {
 			password, _ := base.User.Password()

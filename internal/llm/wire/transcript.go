@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"holdfast/internal/domain"
+	"holdfast/internal/llm"
 )
 
 // What stands in where a dialect allows no gap.
@@ -26,6 +27,10 @@ const (
 	newIDLength   = 9
 	maxNameLength = 64
 )
+
+// EchoReasoning, as a part's signature, marks thinking that arrived as
+// reasoning_content. Servers that use that field want it back; others refuse it.
+const EchoReasoning = "reasoning_content"
 
 var notInNames = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
@@ -170,6 +175,21 @@ func Schema(tool domain.ToolSpec) json.RawMessage {
 		return json.RawMessage(`{"type":"object","properties":{}}`)
 	}
 	return tool.Schema
+}
+
+// Closed returns the schema with its object closed, as some APIs demand, and named. The order
+// of its properties, which is the order the model writes them in, is kept.
+func Closed(output llm.OutputSchema) any {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(output.Schema, &fields) != nil {
+		return output.Schema
+	}
+	schema := map[string]any{"additionalProperties": false}
+	for name, value := range fields {
+		schema[name] = value
+	}
+	schema["title"] = output.Name
+	return schema
 }
 
 // Functions describes tools in the form that OpenAI and Ollama share.
