@@ -30,6 +30,9 @@ type Options struct {
 	Routes map[string]http.Handler
 	// Health reports whether turns can run, and what is degraded.
 	Health func(ctx context.Context) (ready bool, problems []domain.Problem)
+	// Version and Clients, which counts the signed-in WebSockets, are in /health for an admin.
+	Version string
+	Clients func() int
 }
 
 // New returns the gateway's handler.
@@ -94,10 +97,28 @@ func (o Options) health(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(struct { // It fails only when the client has gone.
 		OK       bool     `json:"ok"`
 		Degraded []string `json:"degraded,omitempty"`
-		// Skynet's clients read these two.
+		// Skynet's clients read the rest.
 		Status   string `json:"status"`
 		Protocol int    `json:"protocol"`
-	}{ready, slices.Compact(degraded), status, skynet.Protocol})
+		*particulars
+	}{ready, slices.Compact(degraded), status, skynet.Protocol, o.particularsFor(r)})
+}
+
+// particulars would tell a stranger which flaws to try, and whether anyone is at home.
+type particulars struct {
+	Version string `json:"version"`
+	Clients int    `json:"ws_clients"`
+}
+
+// particularsFor looks only at a request that brings a token, so that a probe costs no lookup.
+func (o Options) particularsFor(r *http.Request) *particulars {
+	if o.Clients == nil || r.Header.Get("Authorization") == "" {
+		return nil
+	}
+	if who, err := o.Auth.Request(r); err != nil || !who.Admin {
+		return nil
+	}
+	return &particulars{Version: o.Version, Clients: o.Clients()}
 }
 
 func (o Options) root(w http.ResponseWriter, r *http.Request) {

@@ -26,8 +26,9 @@ func gateway(ready bool, problems ...domain.Problem) http.Handler {
 			return &config.Config{Gateway: config.Gateway{AllowedHosts: []string{"Agent.example.com:443"}}}
 		},
 		REST: says("rest"), Gateway: says("socket"), TemporalUI: says("temporal"),
-		Routes: map[string]http.Handler{"/webhooks/{source}": says("hook")},
-		Health: func(context.Context) (bool, []domain.Problem) { return ready, problems },
+		Routes:  map[string]http.Handler{"/webhooks/{source}": says("hook")},
+		Health:  func(context.Context) (bool, []domain.Problem) { return ready, problems },
+		Version: "1.2.3", Clients: func() int { return 0 },
 	})
 }
 
@@ -76,4 +77,13 @@ func TestHealthNamesWhatIsDegradedAndNoMore(t *testing.T) {
 	starting := get(gateway(false), "/health", nil)
 	require.Equal(t, http.StatusServiceUnavailable, starting.Code)
 	require.JSONEq(t, `{"ok":false,"status":"unavailable","protocol":3}`, starting.Body.String())
+}
+
+func TestHealthGivesItsParticularsOnlyToAnAdmin(t *testing.T) {
+	t.Parallel()
+	for token, more := range map[string]string{"secret": `,"version":"1.2.3","ws_clients":0`, "wrong": ""} {
+		response := get(gateway(true), "/health", http.Header{"Authorization": {"Bearer " + token}})
+		require.Equal(t, http.StatusOK, response.Code)
+		require.JSONEq(t, `{"ok":true,"status":"ok","protocol":3`+more+`}`, response.Body.String())
+	}
 }

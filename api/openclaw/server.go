@@ -143,6 +143,14 @@ func (s *Server) admit() (refusal string) {
 	return ""
 }
 
+// Clients counts the connections that have signed in, in any dialect.
+func (s *Server) Clients() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A stranger is counted a moment before its connection is.
+	return max(len(s.conns)-s.strangers, 0)
+}
+
 func (s *Server) track(c *conn) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

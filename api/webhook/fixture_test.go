@@ -135,6 +135,9 @@ func (f *fixture) signed(source, body string, headers ...string) answer {
 func (f *fixture) runOf(a answer) domain.Run {
 	f.t.Helper()
 	require.Equal(f.t, http.StatusAccepted, a.status, a.text)
+	if a.status == http.StatusAccepted && a.field("status") == "" {
+		require.Equal(f.t, a.field("run_id"), a.field("receipt_id"))
+	}
 	run, err := f.Store.LoadRun(f.t.Context(), domain.RunID(a.field("run_id")+a.field("runId")))
 	require.NoError(f.t, err)
 	return run

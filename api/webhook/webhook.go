@@ -94,9 +94,11 @@ func (s *server) receive(w http.ResponseWriter, r *http.Request) {
 	answer := struct {
 		OK    bool          `json:"ok"`
 		RunID *domain.RunID `json:"run_id"`
+		// ReceiptID is Skynet's name for the same.
+		ReceiptID *domain.RunID `json:"receipt_id,omitempty"`
 	}{OK: true}
 	if delivery.Run != "" {
-		answer.RunID = &delivery.Run
+		answer.RunID, answer.ReceiptID = &delivery.Run, &delivery.Run
 	}
 	writeJSON(w, http.StatusAccepted, answer)
 }

@@ -97,6 +97,9 @@ func TestSkynetsDialect(t *testing.T) {
 		c.await(`"event":"hello-ok"`)
 		require.Contains(t, c.call("ping", nil), `"pong":true`)
 		require.Contains(t, c.call("nope", nil), "METHOD_NOT_FOUND")
+		dialSkynet(t, gw) // Who has not signed in is not counted.
+		_, health := gw.HTTP("GET", "/health", "", "Authorization", "Bearer "+gatewaytest.Token)
+		require.Regexp(t, `"protocol":3,"version":"[^"]+","ws_clients":1}`, health)
 		for _, claim := range []args{{"mode": "token", "token": "wrong"}, {"mode": "none"}, {"mode": "trusted-proxy", "forwarded_user": "owner"}} {
 			stranger := dialSkynet(t, gw)
 			require.Contains(t, stranger.call("connect", args{"auth": claim}), "AUTH_FAILED")

@@ -100,6 +100,7 @@ func (g *Gateway) serveHTTP(context.Context) error {
 	})
 	g.runServer(sockets.Shutdown, api.New(api.Options{
 		Auth: g.auth, Config: g.currentConfig, Gateway: sockets, TemporalUI: ui, Health: g.health, Routes: g.routes,
+		Version: g.Version, Clients: sockets.Clients,
 		REST: rest.New(rest.Options{
 			Channels: g.channels, AddChannel: g.addChannel, RemoveChannel: g.removeChannel,
 			Survey: g.surveySandbox,
