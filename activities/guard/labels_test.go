@@ -12,6 +12,7 @@ import (
 	"holdfast/db"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
+	"holdfast/internal/intake"
 )
 
 func TestWhatCouldReadASensitiveFileIsLabelled(t *testing.T) {
@@ -110,6 +111,14 @@ func TestFilesAreScannedAfterTheWaitAndBeforeTheLock(t *testing.T) {
 	w.write("workspace/.env", "KEY=1\n")
 	w.runner.Gate = lockedGate{w.guard, func() { require.NoError(t, os.Remove(w.home.Path("workspace", ".env"))) }}
 	require.Equal(t, []domain.Label{{Kind: domain.Sensitive, Source: "a command that could read /workspace/.env"}}, call.approve("").runs().labels())
+}
+
+func TestALowerCasePersonaFileIsGuardedAlike(t *testing.T) {
+	w := newWorld(t, "rules.yaml", noRules, "user.md", "Likes tea.")
+	w.turn("web", untrusted).put("/persona/USER.md").runs()
+	require.Contains(t, w.turn("main").read("notes.txt").runs().labels(), domain.Label{Kind: domain.Untrusted, Source: "the memory in /persona/user.md, written after a web page"})
+	hook := w.submit(intake.Submission{Conversation: "hook", Options: domain.RunOptions{NoPrivateMemory: true}})
+	hook.read("/persona/user.md").refused("out of reach")
 }
 
 func TestEveryFileOfThePromptPassesOnItsLabels(t *testing.T) {

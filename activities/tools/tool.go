@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/activities/sandbox"
@@ -126,7 +127,9 @@ func Reach(dir home.Dir, settings *config.Config, run domain.Run) []home.Mount {
 		return mounts
 	}
 	for i := range mounts {
-		mounts[i].Files = slices.DeleteFunc(slices.Clone(mounts[i].Files), func(name string) bool { return name == "USER.md" || name == "MEMORY.md" })
+		mounts[i].Files = slices.DeleteFunc(slices.Clone(mounts[i].Files), func(name string) bool {
+			return strings.EqualFold(name, "USER.md") || strings.EqualFold(name, "MEMORY.md")
+		})
 	}
 	// A persona mount with no names left would expose its whole folder.
 	return slices.DeleteFunc(mounts, func(mount home.Mount) bool {

@@ -40,6 +40,25 @@ func TestInitKeepsWhatTheOwnerWrote(t *testing.T) {
 	require.NoFileExists(t, dir.Path("memory", "CORE.md"))
 }
 
+func TestPersonaFilesMayBeInAnyLetterCase(t *testing.T) {
+	t.Parallel()
+	dir := home.Dir(t.TempDir())
+	for _, name := range []string{"soul.md", "Memory.md", "users/ben/user.md"} {
+		require.NoError(t, dir.EnsureFile(name, []byte("mine")))
+	}
+	require.NoError(t, dir.Init())
+	require.NoFileExists(t, dir.Path("memory", "CORE.md"))
+	for _, c := range []struct{ user, name, want string }{
+		{"owner", "SOUL.md", "soul.md"}, {"owner", "MEMORY.md", "Memory.md"}, {"owner", "user.md", "USER.md"},
+		{"ben", "SOUL.md", "soul.md"}, {"ben", "USER.md", "users/ben/user.md"}, {"ben", "Memory.md", "users/ben/MEMORY.md"},
+	} {
+		at, err := home.Resolve(dir.Mounts(domain.User{ID: c.user}, ""), "/persona/"+c.name)
+		require.NoError(t, err)
+		require.Equal(t, dir.Path(c.want), filepath.Join(at.Mount.Host, at.Rel))
+		require.Equal(t, "/persona/"+filepath.Base(c.want), at.Virtual)
+	}
+}
+
 func TestASecondStartIsRefused(t *testing.T) {
 	t.Parallel()
 	dir := home.Dir(t.TempDir())

@@ -61,14 +61,14 @@ func (d Dir) Init() error {
 	// A default beside one of these would hide what the owner wrote.
 	standIns := map[string][]string{
 		"config.yaml":    d.ConfigFiles(),
-		"memory/CORE.md": {d.Path("MEMORY.md"), d.Path("memory", "MEMORY.md")},
+		"memory/CORE.md": {d.Path(d.Spelt("MEMORY.md")[0]), d.Path("memory", "MEMORY.md")},
 	}
 	return fs.WalkDir(defaults, "defaults", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		rel := path[len("defaults/"):]
-		if slices.ContainsFunc(standIns[rel], exists) {
+		if slices.ContainsFunc(standIns[rel], exists) || filepath.Ext(rel) == ".md" && d.Spelt(rel)[0] != rel {
 			return nil
 		}
 		content, err := defaults.ReadFile(path)

@@ -32,7 +32,7 @@ type Mount struct {
 	ReadOnlyForCommands bool
 	// ReadOnly means that nothing may write here.
 	ReadOnly bool
-	// Files, unless empty, lists the only names that may be reached. Host then
+	// Files, unless empty, lists the only names that may be reached, in any letter case. Host then
 	// holds private files too: never mount or list it whole, and never follow a
 	// link from one of these names.
 	Files []string
@@ -65,7 +65,7 @@ func (d Dir) Mounts(user domain.User, conversationID string) []Mount {
 		own, persona = Dir(d.Path("users", folderName(user.ID))), []string{"USER.md", "MEMORY.md"}
 		shared = []Mount{{
 			Virtual: "/persona", Host: d.Path(), ReadOnlyForCommands: true, ReadOnly: !user.IsAdmin(),
-			Files: []string{"AGENTS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md"},
+			Files: d.Spelt("AGENTS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md"),
 		}}
 	}
 	if isFolder(d.Household()) {
@@ -74,7 +74,7 @@ func (d Dir) Mounts(user domain.User, conversationID string) []Mount {
 	return slices.Concat(
 		[]Mount{{Virtual: workspace, Host: own.Path("workspace")}, {Virtual: "/memory", Host: own.Path("memory"), ReadOnlyForCommands: true}},
 		d.skillMounts(user),
-		[]Mount{{Virtual: "/persona", Host: own.Path(), ReadOnlyForCommands: true, Files: persona}},
+		[]Mount{{Virtual: "/persona", Host: own.Path(), ReadOnlyForCommands: true, Files: own.Spelt(persona...)}},
 		shared,
 		[]Mount{{Virtual: "/tmp/shared", Host: d.Scratch(conversationID)}},
 	)
@@ -137,7 +137,9 @@ func Resolve(mounts []Mount, name string) (Location, error) {
 	for _, mount := range mounts {
 		rest, inside := strings.CutPrefix(virtual+"/", mount.Virtual+"/")
 		// Mounts that list their files can share a path.
-		if inside && (len(mount.Virtual) > len(found.Mount.Virtual) || slices.Contains(mount.Files, path.Clean(rest))) {
+		if i := indexFold(mount.Files, path.Clean(rest)); inside && i >= 0 {
+			found = Location{Virtual: path.Join(mount.Virtual, mount.Files[i]), Mount: mount, Rel: mount.Files[i]}
+		} else if inside && len(mount.Virtual) > len(found.Mount.Virtual) {
 			found = Location{Virtual: virtual, Mount: mount, Rel: path.Clean(rest)}
 		}
 	}

@@ -110,7 +110,7 @@ func (s *Service) addHeartbeat(ctx context.Context, job domain.Job, firing domai
 
 // checklist returns HEARTBEAT.md without its comments, or "" if it has no tasks.
 func (s *Service) checklist() (string, error) {
-	text, err := textfile.Read(s.Home.Path(checklistFile), MaxChecklistBytes)
+	text, err := textfile.Read(s.Home.Path(s.Home.Spelt(checklistFile)[0]), MaxChecklistBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", nil
