@@ -65,6 +65,25 @@ func TestAnItemOfAListCanBeSet(t *testing.T) {
 	}
 }
 
+func TestTOMLTablesCanBeReplacedWhole(t *testing.T) {
+	t.Parallel()
+	const before = "# Kept.\n[[mcp_servers]]\nname = 'a'\ncommand = 'a'\n[mcp_servers.env]\nA = 'b'\n[gateway]\nport = 1\n[[mcp_servers]]\nname = 'b'\ncommand = 'b'\nargs = [\n  'x',\n]"
+	server := map[string]any{"name": "z", "command": "z"}
+	const a, b, z = "[[mcp_servers]]\nname = 'a'\ncommand = 'a'\n[mcp_servers.env]\nA = 'b'\n", "[[mcp_servers]]\nname = 'b'\ncommand = 'b'\nargs = [\n  'x',\n]\n", "[[mcp_servers]]\ncommand = 'z'\nname = 'z'\n"
+	for want, edit := range map[string]configedit.Change{
+		"# Kept.\n" + z + "[gateway]\nport = 1\n" + b:                                 change("mcp_servers.0", server),
+		"# Kept.\n" + a + "[gateway]\nport = 1\n" + z:                                 change("mcp_servers.1", server),
+		"# Kept.\n" + a + "[gateway]\nrate_limit = 2\n" + b:                           change("gateway", map[string]any{"rate_limit": 2}),
+		"mcp_servers = [{command = 'z', name = 'z'}]\n# Kept.\n[gateway]\nport = 1\n": change("mcp_servers", []any{server}),
+		"mcp_servers = []\n# Kept.\n[gateway]\nport = 1\n":                            change("mcp_servers", []any{}),
+	} {
+		file, err := configedit.Set(homeWith(t, "config.toml", before), edit)
+		require.NoError(t, err, want)
+		saved, _ := os.ReadFile(file)
+		require.Equal(t, want, string(saved))
+	}
+}
+
 func TestAnInvalidResultIsNotSaved(t *testing.T) {
 	t.Parallel()
 	options := homeWith(t, "config.yaml", "timezone: UTC\n")

@@ -39,7 +39,7 @@ func setTOML(text string, change Change) (string, error) {
 	if err := toml.Unmarshal(encoded, &want); err != nil {
 		return "", err
 	}
-	for _, candidate := range placings(text, path, want) {
+	for _, candidate := range append(placings(text, path, want), replacings(text, path, want)...) {
 		var got map[string]any
 		if toml.Unmarshal([]byte(candidate), &got) == nil && reflect.DeepEqual(want, got) {
 			return candidate, nil
@@ -107,14 +107,33 @@ func placings(text string, path []string, want map[string]any) (texts []string) 
 	texts = append(append(texts, beside...), assignment(path, 0)+"\n"+text)
 	// A list of [[tables]] can grow only by another.
 	if list, _ := valueAt(want, path).([]any); len(list) > 0 {
-		text += "\n[[" + dotted(path) + "]]\n"
-		fields, _ := list[len(list)-1].(map[string]any)
-		for _, key := range slices.Sorted(maps.Keys(fields)) {
-			text += oneLine(key, fields[key]) + "\n"
-		}
-		texts = append(texts, text)
+		texts = append(texts, text+"\n[["+dotted(path)+"]]\n"+fieldsOf(list[len(list)-1]))
 	}
 	return texts
+}
+
+// replacings are for a value that is spread over statements, as a [table] and a list of [[tables]] are.
+// Comments that have lines to themselves stay.
+func replacings(text string, path []string, want map[string]any) []string {
+	for _, s := range slices.Backward(statements(text)) {
+		if !startsWith(s.path, path) {
+			continue
+		}
+		lineEnd := s.end + strings.IndexByte(text[s.end:], '\n') + 1
+		if s.header && len(s.path) == len(path) {
+			return []string{text[:lineEnd] + fieldsOf(valueAt(want, path)) + text[lineEnd:]}
+		}
+		text = text[:strings.LastIndexByte(text[:s.start], '\n')+1] + text[lineEnd:]
+	}
+	return placings(text, path, want)
+}
+
+func fieldsOf(table any) (lines string) {
+	fields, _ := table.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		lines += oneLine(key, fields[key]) + "\n"
+	}
+	return lines
 }
 
 func valueAt(value any, path []string) any {
@@ -148,7 +167,7 @@ func statements(text string) (all []statement) {
 			if s.path = append(s.path, string(keys.Node().Data)); !s.header {
 				continue
 			}
-			s.end = int(keys.Node().Raw.Offset)
+			s.start, s.end = int(keys.Node().Raw.Offset), int(keys.Node().Raw.Offset)
 			// A header below [[list]] means its latest item.
 			name := strings.Join(s.path, "\n")
 			if node.Kind == unstable.ArrayTable && keys.IsLast() {
