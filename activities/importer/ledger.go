@@ -28,6 +28,8 @@ type ledger struct {
 	Holds []hold            `json:"holds"`
 	// Jobs has the ticket of each imported job, and whether it still waits to be resumed.
 	Jobs map[string]bool `json:"jobs"`
+	// OpenClaw is the home of OpenClaw's that was imported last.
+	OpenClaw string `json:"openclaw,omitempty"`
 }
 
 // hold is a section of the config, or an entry of a list there, that is off until the import is resumed.

@@ -57,6 +57,9 @@ func (m *move) run(ctx context.Context) error {
 	if m.ledger, err = readLedger(m.Home); err != nil {
 		return err
 	}
+	if m.Name == "openclaw" {
+		m.ledger.OpenClaw = m.root
+	}
 	for _, step := range []func(context.Context) error{m.prepare, m.holdHeartbeat, m.moveFiles, m.moveSettings, m.moveSkills, m.moveRules, m.listVariables, m.stageJobs, m.stageConversations} {
 		if err := cmp.Or(step(ctx), ctx.Err()); err != nil {
 			return err
@@ -66,6 +69,12 @@ func (m *move) run(ctx context.Context) error {
 }
 
 func (m *move) prepare(context.Context) (err error) {
+	for i, f := range m.files {
+		// A new SOUL.md would hide the owner's soul.md.
+		if slices.Contains(personaFiles, f.to) {
+			m.files[i].to = m.Home.Spelt(f.to)[0]
+		}
+	}
 	m.fresh = home.Dir(filepath.Join(m.scratch, "fresh"))
 	if err := m.fresh.Init(); err != nil {
 		return err

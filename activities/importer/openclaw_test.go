@@ -312,3 +312,13 @@ func TestAnyTreeOfEventsGivesValidHistory(t *testing.T) {
 		require.Len(t, keys, len(turns))
 	})
 }
+
+func TestAPersonaFileInLowerCaseIsNotHidden(t *testing.T) {
+	t.Parallel()
+	target := newTarget(t)
+	require.NoError(t, os.Remove(target.Home.Path("SOUL.md")))
+	write(t, target.Home.Path("soul.md"), "Mine.")
+	report := imported(t, target, "openclaw", folderWith(t, map[string]string{"openclaw.json": "{}", "workspace/SOUL.md": "Theirs."}))
+	require.Regexp(t, `kept.*soul\.md`, report)
+	require.NotContains(t, contents(t, string(target.Home)), "SOUL.md")
+}

@@ -24,9 +24,18 @@ func (s *server) importRoutes() {
 	})
 	route(s, huma.Operation{
 		OperationID: "resume-import", Method: http.MethodPost, Path: "/imports/resume", Summary: "Start all that imports have left paused",
-	}, func(ctx context.Context, _ domain.Principal, _ *struct{}) (importer.ImportReport, error) {
+	}, func(ctx context.Context, _ domain.Principal, in *resumeImportInput) (importer.ImportReport, error) {
+		if !in.Force {
+			if err := importer.CheckSourceStopped(ctx, s.Files.Home); err != nil {
+				return importer.ImportReport{}, err
+			}
+		}
 		return s.importer().Resume(ctx)
 	})
+}
+
+type resumeImportInput struct {
+	Force bool `query:"force" doc:"Resume even though OpenClaw is still running"`
 }
 
 type importInput struct {

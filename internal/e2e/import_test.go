@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/coder/websocket"
 	"github.com/stretchr/testify/require"
 
 	"holdfast/internal/gatewaytest"
@@ -13,9 +17,16 @@ import (
 
 func TestANewcomerMovesInBeforeTheFirstStart(t *testing.T) {
 	t.Parallel()
+	openClaw := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if socket, err := websocket.Accept(w, r, nil); err == nil {
+			_ = socket.Write(r.Context(), websocket.MessageText, []byte(`{"event":"connect.challenge"}`))
+			_ = socket.Close(websocket.StatusNormalClosure, "")
+		}
+	}))
+	defer openClaw.Close()
 	from := t.TempDir()
 	for name, content := range map[string]string{
-		"openclaw.json":                      "{} // JSON5",
+		"openclaw.json":                      "{gateway: {port: " + strings.TrimPrefix(openClaw.URL, "http://127.0.0.1:") + "}} // JSON5",
 		"workspace/SOUL.md":                  "Speak like a lighthouse keeper.",
 		"cron/jobs.json":                     `{"jobs":[{"id":"a","name":"morning","schedule":{"kind":"cron","expr":"0 7 1 1 *"},"payload":{"kind":"agentTurn","message":"Brief me."}}]}`,
 		"agents/main/sessions/sessions.json": `{"agent:main:main":{"sessionId":"s"}}`,
@@ -43,8 +54,12 @@ func TestANewcomerMovesInBeforeTheFirstStart(t *testing.T) {
 	require.Contains(t, asked.System, "lighthouse keeper")
 
 	require.Regexp(t, `unchanged +job +morning\nunchanged +conversation +main`, cli("import", "openclaw", "--from", from))
-	require.Regexp(t, `resumed +job +morning`, cli("import", "resume"))
+	status, answer := gw.HTTP("POST", "/api/v1/imports/resume", "", "Authorization", "Bearer "+gatewaytest.Token)
+	require.Equal(t, 409, status)
+	require.Contains(t, answer, "OpenClaw still answers")
+	require.Regexp(t, `resumed +job +morning`, cli("import", "resume", "--force"))
+	require.Contains(t, cli("import", "resume"), "No import has left anything paused")
 	cli("journal", "verify")
-	status, answer := gw.HTTP("POST", "/api/v1/imports", `{"source":"openclaw","from":"`+t.TempDir()+`"}`, "Authorization", "Bearer "+gatewaytest.Token, "Content-Type", "application/json")
+	status, answer = gw.HTTP("POST", "/api/v1/imports", `{"source":"openclaw","from":"`+t.TempDir()+`"}`, "Authorization", "Bearer "+gatewaytest.Token, "Content-Type", "application/json")
 	require.Equal(t, 404, status, answer)
 }

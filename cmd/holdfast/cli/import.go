@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -26,16 +27,21 @@ func importCommand(g *Globals) *cobra.Command {
 	for _, source := range importer.Sources() {
 		cmd.AddCommand(importFromCommand(g, source))
 	}
-	cmd.AddCommand(&cobra.Command{
+	var force bool
+	resume := &cobra.Command{
 		Use: "resume", Short: "Start the jobs, heartbeat and channels that an import left paused", Args: cobra.NoArgs,
 		RunE: query(g, func(ctx context.Context, gateway *client.Client, _ []string) (importer.ImportReport, error) {
-			return client.CallSlow[importer.ImportReport](ctx, gateway, client.Request{Method: http.MethodPost, Path: "/imports/resume"})
+			return client.CallSlow[importer.ImportReport](ctx, gateway, client.Request{
+				Method: http.MethodPost, Path: "/imports/resume", Query: map[string]string{"force": strconv.FormatBool(force)},
+			})
 		}, func(p *printer, report importer.ImportReport) {
 			if printImported(p, report.Items); len(report.Items) == 0 {
 				p.line("No import has left anything paused.")
 			}
 		}),
-	})
+	}
+	resume.Flags().BoolVar(&force, "force", false, "resume even though OpenClaw is still running")
+	cmd.AddCommand(resume)
 	return cmd
 }
 
