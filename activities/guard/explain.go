@@ -23,13 +23,14 @@ func (s *session) play(ctx context.Context, action domain.Action) (Case, weighed
 		return call, weighed{}, err
 	}
 	findings, marks, err := s.assess(ctx, call)
+	w := weighed{findings: findings, marks: marks}
 	if err == nil {
-		err = s.applyGrants(ctx, call, findings)
+		err = s.applyGrants(ctx, call, &w)
 	}
 	for _, mark := range marks {
 		s.marks[mark] = true
 	}
-	verdict := domain.Strictest(findings)
+	verdict := domain.Strictest(w.findings)
 	if verdict != domain.Block {
 		s.labels = union(s.labels, classification.Labels)
 	}
@@ -38,7 +39,7 @@ func (s *session) play(ctx context.Context, action domain.Action) (Case, weighed
 			s.marks[mark] = true
 		}
 	}
-	return call, weighed{findings: findings, marks: marks}, err
+	return call, w, err
 }
 
 // Explain says what would become of each call, and why. It runs and records nothing.

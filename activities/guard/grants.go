@@ -11,6 +11,9 @@ import (
 	"holdfast/internal/domain"
 )
 
+// RuleDeniedAlways blocks a call that would ask, and that a standing refusal covers.
+const RuleDeniedAlways = "denied-always"
+
 // among reports whether findings hold the same objection.
 func among(findings []domain.Finding, finding domain.Finding) bool {
 	return slices.ContainsFunc(findings, func(other domain.Finding) bool {
@@ -134,8 +137,9 @@ func canLift(grant domain.Grant, finding domain.Finding) bool {
 	return finding.Verdict == domain.Ask && finding.Grantable && among(grant.Terms.Lifts, finding)
 }
 
-// applyGrants lifts the asks that a standing grant answers.
-func (s *session) applyGrants(ctx context.Context, call Case, findings []domain.Finding) error {
+// applyGrants lifts the asks that a standing grant answers. A standing refusal outranks those.
+func (s *session) applyGrants(ctx context.Context, call Case, w *weighed) error {
+	findings := w.findings
 	if s.withoutGrants || domain.Strictest(findings) != domain.Ask {
 		return nil
 	}
@@ -147,6 +151,13 @@ func (s *session) applyGrants(ctx context.Context, call Case, findings []domain.
 	for _, grant := range grants {
 		if !matches(grant.Terms.Pattern, call.Action) {
 			continue
+		}
+		if grant.Terms.Refuses {
+			w.findings = append(findings, domain.Finding{
+				Check: "answers", Rule: RuleDeniedAlways, Verdict: domain.Block,
+				Reason: fmt.Sprintf("The user has denied calls like this for always. Only they can take that back, with /revoke %s.", grant.ID),
+			})
+			return nil
 		}
 		for i, finding := range findings {
 			newSource := len(union(grant.Terms.Labels, atStake(finding, labels))) > len(grant.Terms.Labels)

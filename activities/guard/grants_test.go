@@ -37,6 +37,24 @@ func TestAlwaysIsRemembered(t *testing.T) {
 	require.Equal(t, "There are no grants.", w.say("main", "/grants"))
 }
 
+func TestADenialForAlwaysIsRemembered(t *testing.T) {
+	w := newWorld(t)
+	first, allowed := w.turn("main").sh("git push origin"), w.turn("allowed").sh("git push backup")
+	id := first.progress.Approval
+	allowed.approve("always").runs()
+	require.Contains(t, first.reply("/deny", "Always"), "Also refused until revoked")
+	w.turn("elsewhere").sh("git push -q").refused("/revoke " + id)
+	w.turn("other").sh("git commit").asks("shell-write").deny("always ask me first")
+	w.turn("again").sh("git commit").asks("shell-write")
+
+	require.Contains(t, w.say("main", "/grants"), "`git push` is refused instead of asking")
+	require.Contains(t, w.say("main", "/revoke "+id), "Revoked")
+	w.turn("late").sh("git push -q").runs()
+
+	plan := w.turn("plan").call("request_approval", args{"steps": []args{{"tool": "execute_command", "arguments": args{"command": "touch a"}, "description": "Touch"}}})
+	require.Contains(t, plan.reply("/deny", "always"), "only be denied once")
+}
+
 func TestNoPrefixStandsForAProgramThatRunsAnything(t *testing.T) {
 	w := newWorld(t)
 	for granted, other := range map[string]string{

@@ -105,6 +105,9 @@ func (s *session) showOffers(id string, question domain.Question) string {
 }
 
 func describeTerms(terms domain.Terms) string {
+	if terms.Refuses {
+		return terms.Covers + " is refused instead of asking"
+	}
 	text := fmt.Sprintf("%s, lifting %s", terms.Covers, codes(ruleIDs(terms.Lifts)))
 	if slices.ContainsFunc(terms.Lifts, isFloor) {
 		text += ". Untrusted or sensitive data from any new source asks again"

@@ -121,7 +121,7 @@ func (s *session) weigh(ctx context.Context, call Case) (weighed, error) {
 		return weighed{}, err
 	}
 	w := weighed{findings: findings, marks: marks}
-	if err := s.applyGrants(ctx, call, findings); err != nil {
+	if err := s.applyGrants(ctx, call, &w); err != nil {
 		return w, err
 	}
 	err = s.applyAnswers(ctx, call, &w)

@@ -163,9 +163,10 @@ func (t *turn) track(ctx context.Context, approval domain.Approval) {
 }
 
 var decisions = map[sdk.PermissionOptionId]client.Decision{
-	"allow-once":   {Decision: client.Approve, Scope: domain.ScopeOnce},
-	"allow-always": {Decision: client.Approve, Scope: domain.ScopeAlways},
-	"reject-once":  {Decision: client.Deny},
+	"allow-once":    {Decision: client.Approve, Scope: domain.ScopeOnce},
+	"allow-always":  {Decision: client.Approve, Scope: domain.ScopeAlways},
+	"reject-once":   {Decision: client.Deny},
+	"reject-always": {Decision: client.Deny, Scope: domain.ScopeAlways},
 }
 
 func (t *turn) ask(ctx context.Context, approval domain.Approval) error {
@@ -174,6 +175,9 @@ func (t *turn) ask(ctx context.Context, approval domain.Approval) error {
 		options = append(options, sdk.PermissionOption{OptionId: "allow-always", Kind: sdk.PermissionOptionKindAllowAlways, Name: "Approve always"})
 	}
 	options = append(options, sdk.PermissionOption{OptionId: "reject-once", Kind: sdk.PermissionOptionKindRejectOnce, Name: "Deny"})
+	if approval.Question.MayRefuseAlways() {
+		options = append(options, sdk.PermissionOption{OptionId: "reject-always", Kind: sdk.PermissionOptionKindRejectAlways, Name: "Deny always"})
+	}
 	answer, err := t.connection().RequestPermission(ctx, sdk.RequestPermissionRequest{SessionId: t.session, Options: options, ToolCall: sdk.ToolCallUpdate{
 		ToolCallId: callID(approval.Call), Title: sdk.PatchSet(approval.Question.Action.Summary),
 		Content: sdk.PatchSet([]sdk.ToolCallContent{sdk.ToolContent(sdk.TextBlock(approval.Question.Prompt))}),

@@ -35,9 +35,11 @@ var policyDefaults = object{"askFallback": deny}
 
 func (c *call) allowed(ctx context.Context, store db.Reader) (entries []allowed, hash string, err error) {
 	page, err := store.Grants(ctx, c.who, db.Paging{Limit: db.MaxPageSize})
-	entries = make([]allowed, len(page.Items))
-	for i, grant := range page.Items {
-		entries[i] = allowed{ID: grant.ID, Pattern: grant.Terms.Covers + ", " + grant.Lasts()}
+	entries = []allowed{}
+	for _, grant := range page.Items {
+		if !grant.Terms.Refuses {
+			entries = append(entries, allowed{ID: grant.ID, Pattern: grant.Terms.Covers + ", " + grant.Lasts()})
+		}
 	}
 	return entries, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, entries))), err
 }

@@ -68,7 +68,7 @@ func (s *server) listLabels(ctx context.Context, who domain.Principal, in *listL
 func grantOf(grant domain.Grant) client.Grant {
 	shown := client.Grant{
 		ID: grant.ID, Scope: grant.Scope, Lasts: grant.Lasts(), Covers: grant.Terms.Covers, Pattern: grant.Terms.Pattern,
-		CreatedAt: grant.CreatedAt, ExpiresAt: grant.ExpiresAt,
+		Rules: []string{}, Refuses: grant.Terms.Refuses, CreatedAt: grant.CreatedAt, ExpiresAt: grant.ExpiresAt,
 	}
 	for _, finding := range grant.Terms.Lifts {
 		shown.Rules = append(shown.Rules, finding.Rule)

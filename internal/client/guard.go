@@ -9,7 +9,7 @@ import (
 	"holdfast/internal/domain"
 )
 
-// Grant is standing leave for a kind of call.
+// Grant is a standing answer for a kind of call.
 type Grant struct {
 	ID        string         `json:"id"`
 	Scope     domain.Scope   `json:"scope" enum:"conversation,span,source,always"`
@@ -17,6 +17,7 @@ type Grant struct {
 	Covers    string         `json:"covers" doc:"The pattern in words, as Markdown"`
 	Pattern   domain.Pattern `json:"pattern"`
 	Rules     []string       `json:"rules" nullable:"false" doc:"The ids of the rules that it lifts"`
+	Refuses   bool           `json:"refuses,omitempty" doc:"It is a standing denial: such calls are refused instead of asking"`
 	CreatedAt time.Time      `json:"created_at"`
 	ExpiresAt *time.Time     `json:"expires_at,omitempty"`
 }

@@ -101,7 +101,7 @@ const (
 type Decision struct {
 	Decision string       `json:"decision" enum:"approve,deny"`
 	Reason   string       `json:"reason,omitempty" doc:"Told to the model with a denial"`
-	Scope    domain.Scope `json:"scope,omitempty" enum:"once,conversation,sandbox,span,source,always" doc:"How far the approval reaches. If left out it is once, unless a job's prompt says otherwise."`
+	Scope    domain.Scope `json:"scope,omitempty" enum:"once,conversation,sandbox,span,source,always" doc:"How far the approval reaches. If left out it is once, unless a job's prompt says otherwise. A denial takes only always."`
 	For      string       `json:"for,omitempty" doc:"A time such as 2h or 7d; it implies the scope span"`
 	Steps    []int        `json:"steps,omitempty" minItems:"1" maxItems:"100" doc:"The only steps of a plan to approve, counted from 1"`
 }

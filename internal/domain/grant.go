@@ -3,6 +3,7 @@ package domain
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -52,9 +53,19 @@ type Terms struct {
 	Lifts  []Finding `json:"lifts"`
 	// Labels are the only ones under which the grant lifts the floor.
 	Labels []Label `json:"labels,omitempty"`
+	// Refuses makes the grant a standing no, which lifts nothing.
+	Refuses bool `json:"refuses,omitempty"`
 }
 
-// Grant is standing leave for a kind of call. It never lifts a block.
+// Refusal returns the terms that deny what t would allow.
+func (t Terms) Refusal() Terms { return Terms{Pattern: t.Pattern, Covers: t.Covers, Refuses: true} }
+
+// MayRefuseAlways reports whether a denial can stand for later calls like this one.
+func (q Question) MayRefuseAlways() bool {
+	return len(q.Plan) == 0 && slices.Contains(q.Scopes, ScopeAlways)
+}
+
+// Grant is a standing answer for a kind of call. It never lifts a block.
 type Grant struct {
 	ID    string
 	Scope Scope

@@ -121,6 +121,14 @@ func TestAnEditorOverACP(t *testing.T) {
 	e.next("")
 	require.Contains(t, e.said, "/approve")
 
+	e.prompt("save never/a")
+	question = e.next("session/request_permission")
+	require.Contains(t, question.line, `"kind":"reject_always"`)
+	e.send(args{"id": question.ID, "result": args{"outcome": args{"outcome": "selected", "optionId": "reject-always"}}})
+	require.Contains(t, e.next("").line, "end_turn")
+	require.Contains(t, gw.Ask("other", "save never/b"), "denied-always")
+	require.Contains(t, gw.Ask("other", "/grants"), "under `/workspace/never` is refused instead of asking")
+
 	e.prompt("save b")
 	e.next("session/request_permission")
 	e.send(args{"method": "session/cancel", "params": args{"sessionId": "work"}})

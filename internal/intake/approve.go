@@ -13,7 +13,7 @@ import (
 func approvalCommands() []Command {
 	return []Command{
 		{Name: "approve", Args: "[id] [2-4 only] [once|conversation|sandbox|for 2h|job|always]", Help: "Allow the action or plan that is waiting", Run: approveCommand},
-		{Name: "deny", Args: "[id] [reason]", Help: "Refuse it, with a reason for the agent", Run: denyCommand},
+		{Name: "deny", Args: "[id] [reason|always]", Help: "Refuse it, with a reason for the agent", Run: denyCommand},
 	}
 }
 
@@ -38,6 +38,9 @@ func approveCommand(ctx context.Context, call Invocation) (string, error) {
 
 func denyCommand(ctx context.Context, call Invocation) (string, error) {
 	id, reason := splitApprovalID(call.Args)
+	if strings.EqualFold(strings.TrimSpace(reason), string(domain.ScopeAlways)) {
+		return answer(ctx, call, id, domain.Decision{Scope: domain.ScopeAlways})
+	}
 	return answer(ctx, call, id, domain.Decision{Reason: reason})
 }
 
@@ -57,7 +60,7 @@ func answer(ctx context.Context, call Invocation, id string, decision domain.Dec
 	case decision.Approve:
 		return describeApproved(decided), nil
 	default:
-		return "Denied " + decided.Approval.ID + ".", nil
+		return "Denied " + decided.Approval.ID + "." + describeGrants("refused", decided.Grants), nil
 	}
 }
 
@@ -66,8 +69,12 @@ func describeApproved(decided Decided) string {
 	if steps := decided.Approval.Decision.Steps; len(steps) > 0 {
 		text = fmt.Sprintf("Approved %s, but of its steps only %s.", decided.Approval.ID, strings.ReplaceAll(strings.Trim(fmt.Sprint(steps), "[]"), " ", ", "))
 	}
-	for _, grant := range decided.Grants {
-		text += fmt.Sprintf("\nAlso allowed %s: %s. `/revoke %s` takes that back.", grant.Lasts(), grant.Terms.Covers, grant.ID)
+	return text + describeGrants("allowed", decided.Grants)
+}
+
+func describeGrants(verb string, grants []domain.Grant) (text string) {
+	for _, grant := range grants {
+		text += fmt.Sprintf("\nAlso %s %s: %s. `/revoke %s` takes that back.", verb, grant.Lasts(), grant.Terms.Covers, grant.ID)
 	}
 	return text
 }

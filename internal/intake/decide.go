@@ -81,7 +81,9 @@ func decide(ctx context.Context, tx *db.Tx, who domain.Principal, id string, dec
 		offers, approval.Decision.Scope = []domain.Terms{*approval.Question.Sandbox}, domain.ScopeConversation
 	}
 	for _, terms := range offers {
-		if !decision.Includes(terms.Step) {
+		if !decision.Approve {
+			terms = terms.Refusal()
+		} else if !decision.Includes(terms.Step) {
 			continue
 		}
 		grant, err := run.AddGrant(ctx, approval, terms)

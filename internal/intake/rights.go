@@ -50,7 +50,7 @@ func mayDecide(who domain.Principal, approval domain.Approval, decision domain.D
 		return nil
 	case approval.Question.ForAdmin:
 		return domain.Errorf(domain.Forbidden, "Only an admin can answer this, and they have been asked. /stop withdraws the request.")
-	case decision.Scope == domain.ScopeAlways:
+	case decision.Approve && decision.Scope == domain.ScopeAlways:
 		return domain.Errorf(domain.Forbidden, "Nothing was decided. Only an admin may approve for always. Choose once, conversation or a time.")
 	}
 	return nil

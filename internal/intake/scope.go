@@ -96,8 +96,12 @@ func fitDecision(decision domain.Decision, question domain.Question) (domain.Dec
 		return decision, domain.Errorf(domain.Invalid, "Nothing was decided. "+format, args...)
 	}
 	if !decision.Approve {
-		if decision.Scope != "" && decision.Scope != domain.ScopeOnce || len(decision.Steps) > 0 {
-			return invalid("A denial takes a reason, but no scope or steps.")
+		always := decision.Scope == domain.ScopeAlways
+		if !always && decision.Scope != "" && decision.Scope != domain.ScopeOnce || len(decision.Steps) > 0 {
+			return invalid("A denial takes a reason, but no steps, and no scope but always.")
+		}
+		if always && !question.MayRefuseAlways() {
+			return invalid("This can only be denied once.")
 		}
 		return decision, nil
 	}

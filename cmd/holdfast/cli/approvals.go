@@ -22,6 +22,7 @@ func approvalsCommand(g *Globals) *cobra.Command {
 	deny := &client.Decision{Decision: client.Deny}
 	denyCommand := decideCommand(g, deny, "Refuse the action; the turn goes on without it")
 	denyCommand.Flags().StringVar(&deny.Reason, "reason", "", "what to tell the agent")
+	denyCommand.Flags().StringVar((*string)(&deny.Scope), "scope", "", "always also refuses later calls like it, instead of asking")
 	return group("approvals", "List and answer the actions that wait for your leave", listApprovalsCommand(g),
 		showOne, approveCommand(g), denyCommand)
 }

@@ -22,7 +22,11 @@ func grantsCommand(g *Globals) *cobra.Command {
 			}
 			for _, grant := range list.Items {
 				p.line("%s  %s", grant.ID, grant.Lasts)
-				p.indented("  ", grant.Covers+"\nlifts "+strings.Join(grant.Rules, ", "))
+				effect := "lifts " + strings.Join(grant.Rules, ", ")
+				if grant.Refuses {
+					effect = "refused instead of asking"
+				}
+				p.indented("  ", grant.Covers+"\n"+effect)
 			}
 			p.more(list.Next)
 		}),

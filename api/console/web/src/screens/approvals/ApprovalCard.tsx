@@ -107,6 +107,7 @@ function Answer({ approval }: { approval: Approval }) {
           {some ? `Approve ${steps.length} of ${plan.length}` : "Approve"}
         </Button>
         <Button onClick={() => decide(approval.id, { decision: "deny", reason })}>Deny</Button>
+        {scope === "always" && !approval.plan && <Button onClick={() => decide(approval.id, { decision: "deny", scope, reason })}>Deny always</Button>}
         <input class="deny-reason" aria-label="Reason for denying" placeholder="Reason for denying (optional)" value={reason} onInput={(event) => setReason(event.currentTarget.value)} />
       </div>
       <Fold summary={<small>The whole question</small>}><Markdown text={approval.prompt} /></Fold>

@@ -103,11 +103,11 @@ function Grants() {
   const revoke = (id: string) => must(api.DELETE("/api/v1/grants/{id}", { params: { path: { id } } })).then(grants.reload);
   return (
     <>
-      <Toolbar lead="What you have allowed ahead of time. A grant never lifts a rule that blocks." />
+      <Toolbar lead="What you have allowed or refused ahead of time. A grant never lifts a rule that blocks." />
       <Loaded state={grants}>
         {(rows) => (
           <Table label="Grants" rows={rows} rowKey={(grant) => grant.id} empty={<Empty icon="shield" title="No grants">Approve a call for a conversation, for a while or always, and it is listed here.</Empty>} columns={[
-            { title: "Allows", cell: (grant) => <Titled note={`Lifts ${grant.rules.join(", ")}`}><Markdown text={grant.covers} /></Titled> },
+            { title: "Covers", cell: (grant) => <Titled note={grant.refuses ? "Refused instead of asking" : `Lifts ${grant.rules.join(", ")}`}><Markdown text={grant.covers} /></Titled> },
             { title: "Holds", cell: (grant) => grant.lasts },
             { title: "Given", cell: (grant) => <Time at={grant.created_at} /> },
             { title: "", cell: (grant) => <Remove verb="Revoke" name="this grant" result="You will be asked about such calls again." onConfirm={() => revoke(grant.id)} /> },
