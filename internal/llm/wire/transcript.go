@@ -28,7 +28,7 @@ const (
 	maxNameLength = 64
 )
 
-// EchoReasoning, as a part's signature, marks thinking that arrived as
+// EchoReasoning stands as a part's signature to mark thinking that arrived as
 // reasoning_content. Servers that use that field want it back; others refuse it.
 const EchoReasoning = "reasoning_content"
 
