@@ -42,8 +42,8 @@ func NewAhead() *Ahead { return &Ahead{idle: make(chan *earlyReading)} }
 // Hear hands the chats that a commit has released to idle readers. It never blocks.
 func (h *Ahead) Hear(commit db.Commit) {
 	for _, run := range commit.Released {
-		// Automations and children may wait long for their start, and a direct run has no model step.
-		if run.Source != "" || run.Options.Lineage != nil || run.Options.Direct {
+		// Automations and children may wait long for their start, a direct run has no model step, and a fork has begun.
+		if run.Source != "" || run.Options.Lineage != nil || run.Options.Direct || run.StartedAt != nil {
 			continue
 		}
 		early := &earlyReading{run: run, done: make(chan struct{})}
@@ -109,8 +109,11 @@ func (h *Ahead) take(ctx context.Context, run domain.Run, current *config.Config
 
 // readOrTake is read, unless this attempt began the run and that was done for it.
 func (a *attempt) readOrTake(ctx context.Context) (reading, error) {
-	if a.first {
+	if a.first && !a.hasRead {
+		a.hasRead = true
 		if early, fresh := a.Ahead.take(ctx, a.run, a.Config()); fresh {
+			// An erasure that the reading missed came after the run's release, and must keep the request from being stored.
+			a.began = a.run.CreatedAt
 			return early, nil
 		}
 	}

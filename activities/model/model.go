@@ -55,7 +55,9 @@ type attempt struct {
 	head int
 	// first says that this attempt began the run, so that nothing has failed yet.
 	first bool
-	tab   *usage.Tab
+	// hasRead says that it is too late for an early reading.
+	hasRead bool
+	tab     *usage.Tab
 	// failover and asking are set by pickModel.
 	failover failover
 	asking   modelTry
@@ -63,7 +65,7 @@ type attempt struct {
 	summarised bool
 	// resultShare, once a provider has refused the turn's length, is how many bytes of a tool's result to send.
 	resultShare int
-	// sent is the latest request to the model, which was built no earlier than began.
+	// sent is the latest request to the model, whose transcript shows every erasure from before began.
 	sent  *db.SentRequest
 	began time.Time
 }

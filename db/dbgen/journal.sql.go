@@ -137,10 +137,11 @@ approvals AS (
     UPDATE approval SET decision = json_build_object('approve', approval.state = 'approved'),
         question = '{"action": {"tool": "", "arguments": {}, "summary": "(erased)"}, "rules": [], "prompt": "(erased)"}'
     WHERE approval.run_id = $1)
-UPDATE run SET erased_at = now() WHERE run.id = $1
+UPDATE run SET erased_at = clock_timestamp() WHERE run.id = $1
 `
 
 // Every table that holds a copy of a run's content belongs here, or in the next query.
+// The time is taken under the conversation's lock, so it is later than that of any request that still read the run.
 func (q *Queries) JournalErase(ctx context.Context, runID domain.RunID, conversationID string) error {
 	_, err := q.db.Exec(ctx, journalErase, runID, conversationID)
 	return err

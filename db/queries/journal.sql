@@ -54,6 +54,7 @@ SELECT EXISTS (SELECT 1 FROM conversation WHERE owner = @owner AND name = @name)
 
 -- name: JournalErase :exec
 -- Every table that holds a copy of a run's content belongs here, or in the next query.
+-- The time is taken under the conversation's lock, so it is later than that of any request that still read the run.
 WITH contents AS (DELETE FROM step_content WHERE step_content.run_id = @run_id),
 messages AS (DELETE FROM message WHERE message.conversation_id = @conversation_id AND message.run_id = @run_id),
 remarks AS (DELETE FROM channel_remark WHERE channel_remark.run_id = @run_id),
@@ -69,7 +70,7 @@ approvals AS (
     UPDATE approval SET decision = json_build_object('approve', approval.state = 'approved'),
         question = '{"action": {"tool": "", "arguments": {}, "summary": "(erased)"}, "rules": [], "prompt": "(erased)"}'
     WHERE approval.run_id = @run_id)
-UPDATE run SET erased_at = now() WHERE run.id = @run_id;
+UPDATE run SET erased_at = clock_timestamp() WHERE run.id = @run_id;
 
 -- name: JournalEraseLeftovers :exec
 -- Copies that may outlive their run's erasure, and that no index leads to from a run.
