@@ -2,8 +2,12 @@ package db
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"holdfast/db/dbgen"
 	"holdfast/internal/domain"
 )
 
@@ -16,11 +20,13 @@ func (s *Store) wentThrough(ctx context.Context, tx *Tx, failure error) bool {
 	if len(tx.steps) == 0 || !IsOutage(failure) {
 		return false
 	}
+	if refused, ok := errors.AsType[*pgconn.PgError](failure); ok && refused.SeverityUnlocalized == "ERROR" {
+		return false // The server has answered, as it does when its disk is full.
+	}
 	last := tx.steps[len(tx.steps)-1]
 	for {
 		var stored []domain.Step
-		// The commit may be under way still, and holds this lock until it ends.
-		err := s.q.ConversationLockByRun(ctx, last.run.row.ID)
+		err := s.awaitCommit(ctx, last.run.row)
 		if err == nil {
 			stored, err = s.Tape(ctx, last.run.Run(), last.step.Seq-1, 1)
 		}
@@ -34,4 +40,20 @@ func (s *Store) wentThrough(ctx context.Context, tx *Tx, failure error) bool {
 		}
 		time.Sleep(lookAgainAfter)
 	}
+}
+
+// awaitCommit waits for a commit that may be under way still, and so holds the run's conversation. It changes nothing.
+func (s *Store) awaitCommit(ctx context.Context, run dbgen.Run) error {
+	conn, err := begin(ctx, s.pool)
+	if err != nil {
+		return err
+	}
+	defer conn.end(ctx)
+	q := dbgen.New(conn)
+	if err := q.ConversationLockByRun(ctx, run.ID); err != nil {
+		return err
+	}
+	// A run that the commit creates cannot be seen yet, nor perhaps its conversation. Only a write to the same name waits for that.
+	_, err = q.ConversationAdvance(ctx, domain.NewID(), run.Owner, run.Conversation)
+	return err
 }
