@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"holdfast/internal/atomicfile"
+	"holdfast/internal/filelock"
 	"holdfast/internal/redact"
 )
 
@@ -63,6 +64,11 @@ func (d *download) into(ctx context.Context, folder string) error {
 	if d.verified {
 		return nil
 	}
+	unlock, err := lockFolder(ctx, folder)
+	if err != nil {
+		return fmt.Errorf("open the embedding model's folder: %w", err)
+	}
+	defer unlock()
 	defer func() { d.total.Store(0); d.done.Store(0) }()
 	var missing []pinnedFile
 	for _, file := range d.files {
@@ -78,6 +84,14 @@ func (d *download) into(ctx context.Context, folder string) error {
 	}
 	d.verified = true
 	return nil
+}
+
+// lockFolder has the processes of one home take turns, since their drafts have the same names.
+func lockFolder(ctx context.Context, folder string) (unlock func(), err error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	return filelock.Folder(ctx, folder)
 }
 
 func (f pinnedFile) isIn(folder string) bool {
@@ -116,9 +130,6 @@ func (d *download) fetch(ctx context.Context, file pinnedFile, folder string) er
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the hub answered %d", response.StatusCode)
-	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
 	}
 	draft, err := atomicfile.Begin(filepath.Join(folder, file.name), atomicfile.Options{Mode: 0o644, Umask: true, Draft: file.name + ".part"})
 	if err != nil {

@@ -1,6 +1,7 @@
 package embed
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"holdfast/internal/filelock"
 	"holdfast/internal/prereq"
 )
 
@@ -95,6 +97,27 @@ func TestADownloadKeepsOnlyWhatMatchesItsChecksum(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "weights"), []byte("rot"), 0o600))
 	require.NoError(t, prepare())
 	require.EqualValues(t, 5, requests.Load(), "a damaged one is")
+}
+
+// They would otherwise share a draft, and one would publish what the other has half written.
+func TestProcessesOfOneHomeTakeTurnsToDownload(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	impatient, cancel := context.WithCancel(t.Context())
+	cancel()
+	var free atomic.Bool
+	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if unlock, err := filelock.Folder(impatient, folder); err == nil {
+			free.Store(true)
+			unlock()
+		}
+		_, _ = fmt.Fprint(w, "right")
+	}))
+	defer hub.Close()
+	model := MiniLM(folder, hub.URL, slog.New(slog.DiscardHandler))
+	model.download.files = []pinnedFile{{"weights", 5, fmt.Sprintf("%x", sha256.Sum256([]byte("right")))}}
+	require.NoError(t, model.Prepare(t.Context()))
+	require.False(t, free.Load())
 }
 
 func TestAnEndpointsAnswerIsOrderedScaledAndChecked(t *testing.T) {
