@@ -27,7 +27,12 @@ var errConversationGone = domain.Errorf(domain.NotFound, "The conversation has b
 
 // Sleep promises that the call's conversation gets another turn at a time. It is safe to repeat.
 func (s *Service) Sleep(ctx context.Context, call domain.CallRef, until time.Time) error {
+	id := domain.ShortID(call.EffectID())
 	return s.inOpenRun(ctx, call.Run, func(run *db.RunTx) error {
+		// An earlier attempt's promise stands, whatever has been spent since.
+		if _, err := run.LoadSleep(ctx, id); domain.CodeOf(err) != domain.NotFound {
+			return err
+		}
 		children, err := run.Children(ctx, call.Run)
 		if err != nil {
 			return err
@@ -43,7 +48,7 @@ func (s *Service) Sleep(ctx context.Context, call domain.CallRef, until time.Tim
 		if err := s.checkBudget(ctx, run, "Not asleep"); err != nil {
 			return err
 		}
-		return run.AddSleep(ctx, domain.ShortID(call.EffectID()), call, until)
+		return run.AddSleep(ctx, id, call, until)
 	})
 }
 

@@ -66,6 +66,10 @@ func TestSleepingBuysNoFurtherBudget(t *testing.T) {
 	require.ErrorContains(t, err, "Not asleep: this request has cost $10.00")
 
 	complete(turn.ID)
-	_, err = sleep(send("Go on."))
+	turn = send("Go on.")
+	ref, err := sleep(turn)
 	require.NoError(t, err, "a new message has a budget of its own")
+
+	require.NoError(t, store.Tx(ctx, func(tx *db.Tx) error { return tx.RecordModelCall(ctx, db.ModelCall{Run: turn, Cost: new(10.0)}) }))
+	require.NoError(t, service.Sleep(ctx, ref, time.Now()), "a retry cannot refuse a sleep whose alarm is set")
 }
