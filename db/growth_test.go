@@ -15,9 +15,13 @@ import (
 	"holdfast/db/dbtest"
 	"holdfast/internal/domain"
 	"holdfast/internal/postgres/pgtest"
+	"holdfast/internal/prereq"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) {
+	prereq.SeedProperties()
+	os.Exit(pgtest.Main(m))
+}
 
 var turns = flag.Int("turns", 5000, "the length of the history that queries are tried on")
 

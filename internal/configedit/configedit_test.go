@@ -11,7 +11,6 @@ import (
 	"holdfast/internal/config"
 	"holdfast/internal/configedit"
 	"holdfast/internal/home"
-	"holdfast/internal/prereq"
 )
 
 func homeWith(t *testing.T, name, text string) config.Options {
@@ -97,7 +96,6 @@ func TestAnInvalidResultIsNotSaved(t *testing.T) {
 }
 
 func TestWhatIsSetIsWhatLoads(t *testing.T) {
-	prereq.SeedProperties()
 	homes := []config.Options{homeWith(t, "config.yaml", "# Kept.\nskills:\n"), homeWith(t, "config.toml", "# Kept.\nskills.entries.a.tier = 'docker'\n")}
 	rapid.Check(t, func(t *rapid.T) {
 		options := rapid.SampledFrom(homes).Draw(t, "home")

@@ -11,7 +11,10 @@ import (
 	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
+	"holdfast/internal/prereq"
 )
+
+func init() { prereq.SeedProperties() }
 
 const yamlWithSecrets = `# Mine.
 timezone: UTC # stays

@@ -2,8 +2,11 @@
 package layout
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -79,4 +82,35 @@ func TestNoOtherTopLevelFolder(t *testing.T) {
 			require.Contains(t, append([]string{"bin", "docs"}, layers...), entry.Name())
 		}
 	}
+}
+
+func TestEveryPropertyTestIsSeeded(t *testing.T) {
+	t.Parallel()
+	var (
+		checks    = regexp.MustCompile(`\brapid\.(Make)?Check\(`)
+		seeds     = regexp.MustCompile(`\b(prereq\.SeedProperties|gatewaytest\.Main)\(`)
+		runsFirst = regexp.MustCompile(`^(TestMain|init)\(`)
+	)
+	module := os.DirFS(prereq.ModuleRoot())
+	seededFolders, relyOnFolder := map[string]bool{}, []string{}
+	require.NoError(t, fs.WalkDir(module, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "node_modules" {
+			return fs.SkipDir
+		}
+		if err != nil || filepath.Ext(name) != ".go" {
+			return err
+		}
+		source, err := fs.ReadFile(module, name)
+		for function := range strings.SplitSeq(string(source), "\nfunc ") {
+			if seeded := seeds.MatchString(function); seeded && runsFirst.MatchString(function) {
+				seededFolders[filepath.Dir(name)] = true
+			} else if !seeded && checks.MatchString(function) {
+				relyOnFolder = append(relyOnFolder, name)
+			}
+		}
+		return err
+	}))
+	require.NotEmpty(t, relyOnFolder)
+	unseeded := slices.DeleteFunc(relyOnFolder, func(name string) bool { return seededFolders[filepath.Dir(name)] })
+	require.Empty(t, unseeded, "call prereq.SeedProperties from TestMain")
 }

@@ -12,7 +12,10 @@ import (
 	"pgregory.net/rapid"
 
 	"holdfast/internal/channels/markup"
+	"holdfast/internal/prereq"
 )
+
+func init() { prereq.SeedProperties() }
 
 // Outbox is the part of a fake that keeps what the agent has sent. Its lock is the whole fake's.
 type Outbox struct {

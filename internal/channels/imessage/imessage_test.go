@@ -13,9 +13,13 @@ import (
 	"holdfast/internal/channels/imessage"
 	"holdfast/internal/channels/markup"
 	"holdfast/internal/postgres/pgtest"
+	"holdfast/internal/prereq"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) {
+	prereq.SeedProperties()
+	os.Exit(pgtest.Main(m))
+}
 
 func TestContract(t *testing.T) {
 	t.Parallel()

@@ -10,7 +10,10 @@ import (
 
 	"holdfast/internal/channels/markup"
 	"holdfast/internal/channels/telegram/telegramtest"
+	"holdfast/internal/prereq"
 )
+
+func init() { prereq.SeedProperties() }
 
 func TestMarkdownBecomesHTML(t *testing.T) {
 	t.Parallel()

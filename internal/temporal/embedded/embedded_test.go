@@ -26,6 +26,7 @@ import (
 
 	"holdfast/internal/postgres"
 	"holdfast/internal/postgres/pgtest"
+	"holdfast/internal/prereq"
 	"holdfast/internal/temporal"
 )
 
@@ -39,7 +40,10 @@ var (
 	state = sdk.NewSearchAttributeKeyKeyword("State")
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) {
+	prereq.SeedProperties()
+	os.Exit(pgtest.Main(m))
+}
 
 func greet(_ context.Context, name string) (string, error) { return "hello " + name, nil }
 
