@@ -33,7 +33,7 @@ func (s *session) applyAnswers(ctx context.Context, call Case, w *weighed) error
 	steps, denied := s.sortAnswers(answered, call.Action)
 	if len(steps) == 0 && denied {
 		w.findings = append(w.findings, domain.Finding{
-			Check: "answers", Rule: RuleDenied, Verdict: domain.Block,
+			Check: checkAnswers, Rule: RuleDenied, Verdict: domain.Block,
 			Reason: "The user has already denied this in this turn, and is not asked again.",
 		})
 	}

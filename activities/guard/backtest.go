@@ -173,7 +173,7 @@ func (b *backtest) playCall(ctx context.Context, s *session, past pastCall) (err
 		}
 		findings = append(findings, finding)
 	}
-	b.note(past, findings, open)
+	b.note(past, withoutIdleRefusal(findings), open)
 	return nil
 }
 

@@ -31,7 +31,7 @@ func (g *Guard) Commands() []intake.Command {
 		{Name: "enable", Args: "<rule>", Help: "Switch it on again", Run: inSession((*session).enableCommand)},
 		{Name: "session", Help: "Show what the guard knows about this conversation", Run: inSession((*session).sessionCommand)},
 		{Name: "vouch", Admin: true, Args: "[sensitive|all]", Help: "Say that you trust what this conversation has read", Run: inSession((*session).vouchCommand)},
-		{Name: "grants", Help: "List what may run without asking", Run: grantsCommand},
+		{Name: "grants", Help: "List what is allowed or refused without asking", Run: grantsCommand},
 		{Name: "revoke", Args: "<grant>", Help: "Take a grant back", Run: revokeCommand},
 	}
 }

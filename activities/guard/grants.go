@@ -11,9 +11,6 @@ import (
 	"holdfast/internal/domain"
 )
 
-// RuleDeniedAlways blocks a call that would ask, and that a standing refusal covers.
-const RuleDeniedAlways = "denied-always"
-
 // among reports whether findings hold the same objection.
 func among(findings []domain.Finding, finding domain.Finding) bool {
 	return slices.ContainsFunc(findings, func(other domain.Finding) bool {
@@ -143,6 +140,10 @@ func (s *session) applyGrants(ctx context.Context, call Case, w *weighed) error 
 	if s.withoutGrants || domain.Strictest(findings) != domain.Ask {
 		return nil
 	}
+	if refusal, err := s.refusal(ctx, call.Action); err != nil || refusal != nil {
+		w.findings = append(w.findings, refusal...)
+		return err
+	}
 	grants, err := s.reader.GrantsFor(ctx, s.run, call.Action.Tool)
 	if err != nil {
 		return fmt.Errorf("read the grants: %w", err)
@@ -151,13 +152,6 @@ func (s *session) applyGrants(ctx context.Context, call Case, w *weighed) error 
 	for _, grant := range grants {
 		if !matches(grant.Terms.Pattern, call.Action) {
 			continue
-		}
-		if grant.Terms.Refuses {
-			w.findings = append(findings, domain.Finding{
-				Check: "answers", Rule: RuleDeniedAlways, Verdict: domain.Block,
-				Reason: fmt.Sprintf("The user has denied calls like this for always. Only they can take that back, with /revoke %s.", grant.ID),
-			})
-			return nil
 		}
 		for i, finding := range findings {
 			newSource := len(union(grant.Terms.Labels, atStake(finding, labels))) > len(grant.Terms.Labels)

@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/activities/guard"
+	"holdfast/activities/tools"
 	"holdfast/db"
 	"holdfast/internal/domain"
 	"holdfast/internal/intake"
@@ -53,6 +55,67 @@ func TestADenialForAlwaysIsRemembered(t *testing.T) {
 
 	plan := w.turn("plan").call("request_approval", args{"steps": []args{{"tool": "execute_command", "arguments": args{"command": "touch a"}, "description": "Touch"}}})
 	require.Contains(t, plan.reply("/deny", "always"), "only be denied once")
+}
+
+func TestARefusalHoldsForACallThatDoesMore(t *testing.T) {
+	w := newWorld(t)
+	require.NoError(t, os.RemoveAll(w.home.Path("workspace", "finance")))
+	w.write("workspace/never/a", "old")
+	execute, err := w.tools.Find(w.turn("one").run, "execute_command")
+	require.NoError(t, err)
+	require.NoError(t, w.tools.Add(renamed{execute, "bash"}))
+	w.turn("one").sh("cd site; git push origin").deny("always")
+	w.turn("two").sh("rm keep.txt").deny("always")
+	w.turn("script").sh("python3 <<EOF\nprint(1)\nEOF").deny("always")
+	w.turn("three", untrusted).put("never/b").deny("always")
+
+	turn := w.turn("main", untrusted)
+	turn.sh("make").approve("sandbox").runs()
+	for _, command := range []string{
+		"git add . && git push", "git push --delete origin main", "git push > log", "A=b git push", "echo $(git push)", "/usr/bin/git push", "eval 'git push'",
+		"cd /workspace; rm keep.txt",
+	} {
+		turn.sh(command).refused(guard.RuleDeniedAlways)
+	}
+	turn.call("bash", args{"command": "git push"}).refused(guard.RuleDeniedAlways)
+	turn.call("edit_file", args{"path": "never/a", "old_text": "old", "new_text": "new"}).refused(guard.RuleDeniedAlways)
+	for _, command := range []string{"cd site; git commit", "git pushx", "touch 'git push'", "rm other.txt", "python3 <<EOF\nprint(2)\nEOF", "python3 report.py"} {
+		turn.sh(command).runs()
+	}
+	turn.put("elsewhere/b").runs()
+}
+
+// renamed offers a tool under another's name.
+type renamed struct {
+	tools.Tool
+	name string
+}
+
+func (r renamed) Spec() domain.ToolSpec {
+	spec := r.Tool.Spec()
+	spec.Name = r.name
+	return spec
+}
+
+func TestADenialForATimeIsNotTakenForAlways(t *testing.T) {
+	w := newWorld(t)
+	asked := w.turn("main").sh("git push")
+	_, err := w.intake.Decide(w.ctx, domain.Owner, asked.progress.Approval, domain.Decision{Scope: domain.ScopeAlways, Span: time.Hour})
+	require.ErrorContains(t, err, "Nothing was decided")
+}
+
+func TestABacktestKnowsThatARefusalNeedsAQuestion(t *testing.T) {
+	w := newWorld(t)
+	w.turn("first").sh("git push").deny("always")
+	w.turn("main").sh("git push").refused(guard.RuleDeniedAlways)
+
+	report, err := w.guard.Backtest(w.ctx, domain.Owner, domain.Backtest{Conversation: "main"}, nil)
+	require.NoError(t, err)
+	require.Empty(t, report.Changed)
+	report, err = w.guard.Backtest(w.ctx, domain.Owner, domain.Backtest{Conversation: "main", Rules: new("rules: []")}, nil)
+	require.NoError(t, err)
+	require.Len(t, report.Changed, 1)
+	require.Equal(t, domain.Allow, report.Changed[0].Now)
 }
 
 func TestNoPrefixStandsForAProgramThatRunsAnything(t *testing.T) {

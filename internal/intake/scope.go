@@ -97,8 +97,8 @@ func fitDecision(decision domain.Decision, question domain.Question) (domain.Dec
 	}
 	if !decision.Approve {
 		always := decision.Scope == domain.ScopeAlways
-		if !always && decision.Scope != "" && decision.Scope != domain.ScopeOnce || len(decision.Steps) > 0 {
-			return invalid("A denial takes a reason, but no steps, and no scope but always.")
+		if !always && decision.Scope != "" && decision.Scope != domain.ScopeOnce || len(decision.Steps) > 0 || decision.Span > 0 {
+			return invalid("A denial takes a reason, but no steps or time, and no scope but always.")
 		}
 		if always && !question.MayRefuseAlways() {
 			return invalid("This can only be denied once.")

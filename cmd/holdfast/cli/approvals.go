@@ -87,7 +87,11 @@ func decideCommand(g *Globals, decision *client.Decision, short string) *cobra.C
 			return gateway.Decide(ctx, args[0], *decision)
 		}, func(p *printer, approval client.Approval) {
 			p.line("Approval %s is %s: %s", approval.ID, approval.State, oneLine(cmp.Or(approval.Summary, approval.Tool), 200))
-			if approval.Scope != "" && approval.Scope != domain.ScopeOnce {
+			switch {
+			case approval.Scope == "" || approval.Scope == domain.ScopeOnce:
+			case approval.State == domain.ApprovalDenied:
+				p.line("Later calls of this kind are refused too; see `holdfast grants`.")
+			default:
 				p.line("It also covers later calls of this kind; see `holdfast grants`.")
 			}
 		}),
