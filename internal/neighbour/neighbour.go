@@ -23,8 +23,10 @@ import (
 	"holdfast/internal/textfile"
 )
 
+// DefaultPort is where OpenClaw listens unless it is told otherwise.
+const DefaultPort = "18789"
+
 const (
-	defaultPort  = "18789"
 	answerWithin = 5 * time.Second
 	maxFileBytes = 4 << 20
 	// shortestToken keeps a word that happens to be in both configs from counting.
@@ -52,7 +54,7 @@ func FindOpenClaw(getenv func(string) string) (OpenClaw, bool) {
 	if err != nil {
 		return OpenClaw{}, false
 	}
-	port := defaultPort
+	port := DefaultPort
 	if match := gatewayPort.FindStringSubmatch(config); match != nil {
 		port = match[1]
 	}
