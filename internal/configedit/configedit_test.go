@@ -83,6 +83,21 @@ func TestTOMLTablesCanBeReplacedWhole(t *testing.T) {
 	}
 }
 
+func TestATOMLTableIsReplacedHoweverItIsLaidOut(t *testing.T) {
+	t.Parallel()
+	for before, want := range map[string]string{
+		"[gateway.auth]\nmode = 'token'\n[gateway]\nport = 1\n":                  "[gateway]\nrate_limit = 2\n",
+		"[gateway.auth]\nmode = 'token'\n[agent]\nmax_steps = 3\n":               "gateway = {rate_limit = 2}\n[agent]\nmax_steps = 3\n",
+		"gateway.port = 1\ngateway.auth.mode = 'token'\n":                        "gateway = {rate_limit = 2}\n",
+		"  [ \"Gateway\" ] # Ours.\r\n  allowed_hosts = [\r\n'a', # A.\r\n]\r\n": "  [ \"Gateway\" ] # Ours.\r\nrate_limit = 2\r\n",
+	} {
+		file, err := configedit.Set(homeWith(t, "config.toml", before), change("gateway", map[string]any{"rate_limit": 2}))
+		require.NoError(t, err, before)
+		saved, _ := os.ReadFile(file)
+		require.Equal(t, want, string(saved))
+	}
+}
+
 func TestAnInvalidResultIsNotSaved(t *testing.T) {
 	t.Parallel()
 	options := homeWith(t, "config.yaml", "timezone: UTC\n")

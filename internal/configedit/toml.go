@@ -115,15 +115,20 @@ func placings(text string, path []string, want map[string]any) (texts []string) 
 // replacings are for a value that is spread over statements, as a [table] and a list of [[tables]] are.
 // Comments that have lines to themselves stay.
 func replacings(text string, path []string, want map[string]any) []string {
+	replaced := false
 	for _, s := range slices.Backward(statements(text)) {
 		if !startsWith(s.path, path) {
 			continue
 		}
 		lineEnd := s.end + strings.IndexByte(text[s.end:], '\n') + 1
 		if s.header && len(s.path) == len(path) {
-			return []string{text[:lineEnd] + fieldsOf(valueAt(want, path)) + text[lineEnd:]}
+			text, replaced = text[:lineEnd]+fieldsOf(valueAt(want, path))+text[lineEnd:], true
+		} else {
+			text = text[:strings.LastIndexByte(text[:s.start], '\n')+1] + text[lineEnd:]
 		}
-		text = text[:strings.LastIndexByte(text[:s.start], '\n')+1] + text[lineEnd:]
+	}
+	if replaced {
+		return []string{text}
 	}
 	return placings(text, path, want)
 }
