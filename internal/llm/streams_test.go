@@ -125,6 +125,7 @@ func TestBrokenResponses(t *testing.T) {
 		"filtered reply":    {gemini.New, sse(`{"candidates":[{"finishReason":"RECITATION"}]}`), "stopped the reply (RECITATION)", false},
 		"bad sample":        {gemini.New, sse(`{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`), "MALFORMED_FUNCTION_CALL", true},
 		"not Gemini":        {gemini.New, sse(`{"choices":[]}`), "providers.lab.dialect", false},
+		"blocked image":     {gemini.New, sse(`{"candidates":[{"finishReason":"IMAGE_SAFETY"}]}`), "stopped the reply (IMAGE_SAFETY)", false},
 		"not Bedrock":       {bedrock.New, sse(`{"choices":[]}`), "providers.lab.dialect", false},
 		"throttled":         {bedrock.New, awsEvents("throttlingException", `{"message":"Too many tokens"}`), "limiting requests", true},
 		"invalid in stream": {bedrock.New, awsEvents("validationException", `{"message":"Input is too long"}`), "too long for lab:chat", false},

@@ -76,7 +76,7 @@ func (d *decoder) finish(reason string) error {
 	case "", "FINISH_REASON_UNSPECIFIED":
 	case "STOP", "MAX_TOKENS":
 		d.reply.StopReason, d.reply.Truncated = reason, reason == "MAX_TOKENS"
-	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII":
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		return wire.Failed(http.StatusBadRequest, "its filter stopped the reply ("+reason+")")
 	default: // a bad sample, such as MALFORMED_FUNCTION_CALL
 		return wire.Failed(0, reason)
