@@ -9,7 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast/activities/guard"
+	"holdfast/activities/guard/policy"
 	"holdfast/db"
+	"holdfast/internal/config"
 	"holdfast/internal/domain"
 	"holdfast/internal/home"
 	"holdfast/internal/intake"
@@ -116,9 +118,23 @@ func TestFilesAreScannedAfterTheWaitAndBeforeTheLock(t *testing.T) {
 func TestALowerCasePersonaFileIsGuardedAlike(t *testing.T) {
 	w := newWorld(t, "rules.yaml", noRules, "user.md", "Likes tea.")
 	w.turn("web", untrusted).put("/persona/USER.md").runs()
-	require.Contains(t, w.turn("main").read("notes.txt").runs().labels(), domain.Label{Kind: domain.Untrusted, Source: "the memory in /persona/user.md, written after a web page"})
+	require.Contains(t, w.turn("main").read("notes.txt").runs().labels(), domain.Label{Kind: domain.Untrusted, Source: "the memory in /persona/USER.md, written after a web page"})
 	hook := w.submit(intake.Submission{Conversation: "hook", Options: domain.RunOptions{NoPrivateMemory: true}})
 	hook.read("/persona/user.md").refused("out of reach")
+}
+
+func TestAPolicyOnAPersonaFileHoldsInAnyLetterCase(t *testing.T) {
+	w := newWorld(t, "rules.yaml", noRules, "soul.md", "Be kind.",
+		"policies/mine.cedar", `@id("my-soul") forbid (principal, action, resource) when { context.path == "/persona/SOUL.md" };`)
+	cedar, err := policy.New(policy.Options{Store: w.store, Config: func() *config.Config { return w.config }, Home: w.home, Tools: w.tools.Names})
+	require.NoError(t, err)
+	w.guard.AddCheck(cedar)
+	turn := w.turn("main")
+	for _, name := range []string{"SOUL.md", "soul.md", "Soul.MD", "ſoul.md"} {
+		turn.put("/persona/" + name).refused("my-soul")
+	}
+	require.Contains(t, turn.call("list_files", args{"path": "/persona"}).runs().result(), "SOUL.md")
+	require.Contains(t, turn.call("search_files", args{"path": "/persona", "query": "kind"}).runs().result(), "/persona/SOUL.md:1")
 }
 
 func TestEveryFileOfThePromptPassesOnItsLabels(t *testing.T) {

@@ -152,7 +152,7 @@ func (c *scan) walk(mount home.Mount, rel string) {
 		if err != nil {
 			return nil
 		}
-		virtual := path.Join(mount.Virtual, name)
+		virtual := mount.PathOf(name)
 		passOver := name != rel && slices.Contains(published, entry.Name()) && !isSensitive(c.patterns, path.Dir(virtual))
 		if passOver && entry.IsDir() {
 			return fs.SkipDir

@@ -50,7 +50,7 @@ func (s *server) listNotes(ctx context.Context, who domain.Principal, in *Paging
 	var notes []client.Note
 	for _, mount := range s.noteMounts(who) {
 		for _, name := range mount.Files {
-			notes = append(notes, noteOf(path.Join(mount.Virtual, name), watched.Stat(mount.Host, name), mount.ReadOnly))
+			notes = append(notes, noteOf(mount.PathOf(name), watched.Stat(mount.Host, name), mount.ReadOnly))
 		}
 	}
 	passed := min(skip, len(notes))

@@ -55,7 +55,7 @@ func TestPersonaFilesMayBeInAnyLetterCase(t *testing.T) {
 		at, err := home.Resolve(dir.Mounts(domain.User{ID: c.user}, ""), "/persona/"+c.name)
 		require.NoError(t, err)
 		require.Equal(t, dir.Path(c.want), filepath.Join(at.Mount.Host, at.Rel))
-		require.Equal(t, "/persona/"+filepath.Base(c.want), at.Virtual)
+		require.Equal(t, "/persona/"+strings.ToUpper(strings.TrimSuffix(c.name, ".md"))+".md", at.Virtual)
 	}
 }
 

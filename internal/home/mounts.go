@@ -38,6 +38,15 @@ type Mount struct {
 	Files []string
 }
 
+// PathOf returns the path by which tools know what is at rel. One of Files has its usual
+// name there however it is spelt on disk, so that a policy, grant or label about it holds.
+func (m Mount) PathOf(rel string) string {
+	if slices.Contains(m.Files, rel) {
+		rel = UsualName(rel)
+	}
+	return path.Join(m.Virtual, rel)
+}
+
 // Location is a path inside a mount.
 type Location struct {
 	// Virtual is the cleaned absolute path.
@@ -138,7 +147,7 @@ func Resolve(mounts []Mount, name string) (Location, error) {
 		rest, inside := strings.CutPrefix(virtual+"/", mount.Virtual+"/")
 		// Mounts that list their files can share a path.
 		if i := indexFold(mount.Files, path.Clean(rest)); inside && i >= 0 {
-			found = Location{Virtual: path.Join(mount.Virtual, mount.Files[i]), Mount: mount, Rel: mount.Files[i]}
+			found = Location{Virtual: mount.PathOf(mount.Files[i]), Mount: mount, Rel: mount.Files[i]}
 		} else if inside && len(mount.Virtual) > len(found.Mount.Virtual) {
 			found = Location{Virtual: virtual, Mount: mount, Rel: path.Clean(rest)}
 		}

@@ -25,6 +25,9 @@ func (d Dir) Spelt(names ...string) []string {
 	return names
 }
 
+// UsualName undoes Spelt for a persona file.
+func UsualName(name string) string { return strings.TrimSuffix(strings.ToUpper(name), ".MD") + ".md" }
+
 func indexFold(names []string, name string) int {
 	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

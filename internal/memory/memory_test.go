@@ -106,6 +106,17 @@ func TestSearchFollowsFiles(t *testing.T) {
 	require.Empty(t, w.found(owner, "geyser"))
 }
 
+func TestANoteInLowerCaseKeepsItsUsualPathUntilItIsDeleted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("memory/CORE.md", "Nothing yet.")
+	w.age("memory/CORE.md")
+	w.write("user.md", "Lives in Lyon.")
+	assert.Equal(t, []string{"/persona/USER.md"}, w.found(owner, "lyon"))
+	require.NoError(t, os.Remove(w.home.Path("user.md")))
+	require.Empty(t, w.found(owner, "lyon"))
+}
+
 func TestFilesThatAreNoNotesAreSkippedWithOneWarning(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -122,7 +122,7 @@ func (s *Service) scan(ctx context.Context, who domain.Principal, c *corpus) err
 }
 
 func (s *scanner) visit(mount home.Mount, file *watched.File) {
-	name, info, err := mount.Virtual+"/"+file.Path, file.Info, file.Err
+	name, info, err := mount.PathOf(file.Path), file.Info, file.Err
 	switch {
 	case err != nil:
 	case !info.Mode().IsRegular():

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -128,7 +127,7 @@ func mountsOf(reach []home.Mount) ([]sandbox.Mount, error) {
 		for _, name := range folder.Files {
 			host := filepath.Join(folder.Host, name)
 			if info, err := os.Lstat(host); err == nil && info.Mode().IsRegular() {
-				mounts = append(mounts, sandbox.Mount{Host: host, Path: path.Join(folder.Virtual, name), ReadOnly: true})
+				mounts = append(mounts, sandbox.Mount{Host: host, Path: folder.PathOf(name), ReadOnly: true})
 			}
 		}
 	}

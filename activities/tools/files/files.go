@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"syscall"
 
@@ -47,7 +46,7 @@ func (f folders) locate(run domain.Run, name string) (home.Location, error) {
 	if err != nil || !filepath.IsLocal(rel) || len(at.Mount.Files) > 0 && rel != at.Rel {
 		return at, domain.Errorf(domain.Forbidden, "%s is a link that leads out of %s.", at.Virtual, at.Mount.Virtual)
 	}
-	at.Rel, at.Virtual = rel, path.Join(at.Mount.Virtual, rel)
+	at.Rel, at.Virtual = rel, at.Mount.PathOf(rel)
 	return at, nil
 }
 

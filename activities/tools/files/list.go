@@ -57,7 +57,7 @@ func (l lister) Run(_ context.Context, call tools.Call) (tools.Result, error) {
 	}
 	var lines []string
 	for _, entry := range entries[:min(len(entries), maxListed)] {
-		lines = append(lines, describeEntry(entry))
+		lines = append(lines, describeEntry(at, entry))
 	}
 	if len(entries) > maxListed {
 		lines = append(lines, fmt.Sprintf("[and %d more]", len(entries)-maxListed))
@@ -80,14 +80,18 @@ func (l lister) alongside(run domain.Run, at home.Location) (entries []fs.DirEnt
 	return entries
 }
 
-func describeEntry(entry fs.DirEntry) string {
+func describeEntry(in home.Location, entry fs.DirEntry) string {
+	name := entry.Name()
+	if len(in.Mount.Files) > 0 {
+		name = home.UsualName(name)
+	}
 	if entry.IsDir() {
-		return entry.Name() + "/"
+		return name + "/"
 	}
 	if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-		return fmt.Sprintf("%s (%s)", entry.Name(), domain.Count(int(info.Size()), "byte"))
+		return fmt.Sprintf("%s (%s)", name, domain.Count(int(info.Size()), "byte"))
 	}
-	return entry.Name()
+	return name
 }
 
 // inReach keeps the rest of the home out of a mount that shows only some names.

@@ -92,7 +92,7 @@ func (s *search) visit(name string, entry fs.DirEntry) error {
 		s.cutShort = true
 		return fs.SkipAll
 	}
-	_, forbidden := pathglob.First(s.forbidden, path.Join(s.mount.Virtual, name))
+	_, forbidden := pathglob.First(s.forbidden, s.mount.PathOf(name))
 	reachable := inReach(s.mount, name) && !forbidden
 	if entry.IsDir() && (!reachable || entry.Name() == ".git") {
 		return fs.SkipDir
@@ -100,7 +100,7 @@ func (s *search) visit(name string, entry fs.DirEntry) error {
 	if !reachable || !entry.Type().IsRegular() {
 		return nil
 	}
-	shown, base := path.Join(s.mount.Virtual, name), strings.ToLower(entry.Name())
+	shown, base := s.mount.PathOf(name), strings.ToLower(entry.Name())
 	if matches, _ := path.Match(s.query, base); matches || strings.Contains(base, s.query) {
 		s.lines = append(s.lines, shown)
 	}
