@@ -49,8 +49,10 @@ func (q *Queue) Sweep(ctx context.Context) {
 		q.try(ctx, q.repeatWakes)
 		q.try(ctx, q.repeatStarts)
 		review(domain.RunPending, sweepBatch)
-		if round%auditEvery == 0 {
+		switch round % auditEvery {
+		case 0:
 			review(domain.RunRunning, auditBatch)
+		case 1: // Parked runs can wait until a start has dealt with the others.
 			review(domain.RunAwaitingApproval, auditBatch)
 		}
 		select {

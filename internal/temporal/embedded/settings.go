@@ -15,6 +15,9 @@ const (
 
 	// taskWorkers replaces pools of 512 goroutines, sized for a fleet.
 	taskWorkers = 32
+	// Timers and the UI's rows get few, so that a backlog of them does not queue ahead of turns for a connection.
+	timerWorkers      = 4
+	visibilityWorkers = 2
 )
 
 var enabled = []dc.ConstrainedValue{{Value: true}}
@@ -36,6 +39,12 @@ func newSettings() *settings {
 		dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dc.NamespaceCacheRefreshInterval.Key():       namespaceRefresh,
 
+		// After a crash the server does again every task since its last checkpoint,
+		// ahead of new ones. By default that is up to 30 seconds of them.
+		dc.TransferProcessorUpdateAckInterval.Key():   500 * time.Millisecond,
+		dc.VisibilityProcessorUpdateAckInterval.Key(): 2 * time.Second,
+		dc.TimerProcessorUpdateAckInterval.Key():      5 * time.Second,
+
 		// Figures that nothing here reads, and that are gathered on every call.
 		dc.ExternalPayloadsEnabled.Key():                   false,
 		dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
@@ -50,8 +59,8 @@ func newSettings() *settings {
 		// Little memory.
 		dc.HistoryCacheHostLevelMaxSize.Key():                        512,
 		dc.TransferProcessorSchedulerWorkerCount.Key():               2 * taskWorkers,
-		dc.TimerProcessorSchedulerWorkerCount.Key():                  taskWorkers,
-		dc.VisibilityProcessorSchedulerWorkerCount.Key():             taskWorkers,
+		dc.TimerProcessorSchedulerWorkerCount.Key():                  timerWorkers,
+		dc.VisibilityProcessorSchedulerWorkerCount.Key():             visibilityWorkers,
 		dc.MemoryTimerProcessorSchedulerWorkerCount.Key():            taskWorkers,
 		dc.ArchivalProcessorSchedulerWorkerCount.Key():               1,
 		dc.ReplicationProcessorSchedulerWorkerCount.Key():            1,
