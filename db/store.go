@@ -32,7 +32,7 @@ import (
 var migrations embed.FS
 
 const (
-	maxConnections = 10
+	maxConnections = 8
 	// idleConnection is how long an unused connection keeps its PostgreSQL process, which holds several megabytes.
 	idleConnection = 15 * time.Second
 )
