@@ -47,7 +47,7 @@ func (s SentRequest) parts() []requestPart {
 }
 
 // KeepRequest stores what the model was sent at a step, in place of an earlier try's.
-// It stores nothing if a run of the conversation has been erased since builtAt.
+// It stores nothing if a run of the conversation, or of one that it forks, has been erased since builtAt.
 func (r *RunTx) KeepRequest(ctx context.Context, step int, sent SentRequest, builtAt time.Time) error {
 	var hashes [][]byte
 	encoded := map[string][]byte{}

@@ -78,7 +78,9 @@ const modelRequestSave = `-- name: ModelRequestSave :many
 WITH saved AS (
     INSERT INTO model_request (conversation_id, run_id, step, owner, parts)
     SELECT $2::text, $3::text, $4::int, $5::text, $6::bytea
-    WHERE NOT EXISTS (SELECT 1 FROM run WHERE run.conversation_id = $2::text AND run.erased_at >= $7::timestamptz)
+    WHERE NOT EXISTS (
+        SELECT 1 FROM run WHERE run.erased_at >= $7::timestamptz
+        AND run.conversation_id = ANY(ARRAY[$2::text] || (SELECT f.sources FROM fork f WHERE f.conversation_id = $2::text)))
     ON CONFLICT (conversation_id, run_id, step) DO UPDATE SET parts = excluded.parts
     RETURNING 1)
 SELECT wanted.hash::bytea FROM (SELECT unnest($1::bytea[]) AS hash) wanted

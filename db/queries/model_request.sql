@@ -3,7 +3,9 @@
 WITH saved AS (
     INSERT INTO model_request (conversation_id, run_id, step, owner, parts)
     SELECT @conversation_id::text, @run_id::text, @step::int, @owner::text, @parts::bytea
-    WHERE NOT EXISTS (SELECT 1 FROM run WHERE run.conversation_id = @conversation_id::text AND run.erased_at >= @built_at::timestamptz)
+    WHERE NOT EXISTS (
+        SELECT 1 FROM run WHERE run.erased_at >= @built_at::timestamptz
+        AND run.conversation_id = ANY(ARRAY[@conversation_id::text] || (SELECT f.sources FROM fork f WHERE f.conversation_id = @conversation_id::text)))
     ON CONFLICT (conversation_id, run_id, step) DO UPDATE SET parts = excluded.parts
     RETURNING 1)
 SELECT wanted.hash::bytea FROM (SELECT unnest(@hashes::bytea[]) AS hash) wanted
