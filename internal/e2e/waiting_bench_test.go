@@ -72,6 +72,8 @@ func BenchmarkPendingApprovals(b *testing.B) {
 		reportTimes(b, phase+"-resume", took)
 	}
 	weigh("parked")
+	time.Sleep(30 * time.Second) // Idle connections close, and the heap is trimmed.
+	weigh("rested")
 	resume("parked")
 	g.Restart()
 	resume("restarted")
