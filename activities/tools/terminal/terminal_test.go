@@ -182,7 +182,8 @@ func TestASessionIsARealTerminal(t *testing.T) {
 		for session := range alive {
 			require.False(b, b.call("terminal", args{"action": "kill", "session": session}).IsError)
 		}
-		require.Contains(b, b.bash("kill -0 $(cat pid)"), "[Exit code 1]")
+		// A killed process keeps its id until init collects it.
+		require.Contains(b, b.bash("for n in 1 2 3 4 5 6 7 8 9; do kill -0 $(cat pid) 2>/dev/null && sleep 1; done; kill -0 $(cat pid)"), "[Exit code 1]")
 		require.Contains(b, write("ls\n").Text, "There is no terminal session")
 
 		b.bash("for n in 1 2 3 4 5 6 7 8; do mkdir ${TMPDIR:-/tmp}/.holdfast-terminals/$n; done")

@@ -34,7 +34,7 @@ show() {
 choose_pty() {
 	if python3 -I -c 'import pty' 2>/dev/null; then
 		pty='python3 -I -c "import pty, signal, sys
-for s in signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE: signal.signal(s, signal.SIG_DFL)
+for s in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE: signal.signal(s, signal.SIG_DFL)
 pty.spawn(sys.argv[1:])" sh "$d/start"'
 	elif script -V 2>/dev/null | grep -q util-linux; then
 		pty='env SHELL=/bin/sh script -qfc ". \"\$d/start\"" /dev/null'
@@ -85,10 +85,13 @@ end() {
 	# Once the program has ended, its numbers may be other processes'.
 	if alive "$d"; then
 		read -r leader <"$d/leader"
-		read -r pty <"$d/pty"
 		kill -HUP "$leader"
 		sleep 1
-		[ -e "$d/ended" ] || kill -KILL "-$leader" "$pty"
+		if [ ! -e "$d/ended" ]; then
+			# On a busy machine the program may have started only now, or not yet.
+			read -r leader <"$d/leader" && kill -KILL "-$leader"
+			read -r pty <"$d/pty" && kill -KILL "$pty"
+		fi
 	fi
 	read -r keeper <"$d/keeper" && kill -KILL "$keeper"
 	rm -rf "$d"
