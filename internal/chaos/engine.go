@@ -1,12 +1,14 @@
 package chaos
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -45,6 +47,7 @@ func StartEngine(t testing.TB) (*Engine, error) {
 	e := &Engine{dir: dir, host: "unix://" + filepath.Join(dir, "docker.sock")}
 	t.Cleanup(func() {
 		e.end(syscall.SIGTERM)
+		e.endShims()
 		require.NoError(t, os.RemoveAll(dir))
 	})
 	if e.api, err = docker.NewClientWithOpts(docker.WithHost(e.host), docker.WithAPIVersionNegotiation()); err != nil {
@@ -118,6 +121,18 @@ func (e *Engine) end(signal syscall.Signal) {
 	if e.process != nil {
 		_ = e.process.Signal(signal) // It fails only for a process that has ended.
 		<-e.exited
+	}
+}
+
+// endShims ends what this engine forgot: a kill while it starts a container leaves that container's shim running.
+func (e *Engine) endShims() {
+	ours := []byte("\x00-address\x00" + e.dir + "/")
+	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, file := range files {
+		line, _ := os.ReadFile(file) // Some have ended since.
+		if pid, err := strconv.Atoi(filepath.Base(filepath.Dir(file))); err == nil && bytes.Contains(line, ours) {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
 	}
 }
 
