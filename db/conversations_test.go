@@ -13,6 +13,18 @@ import (
 	"holdfast/internal/postgres/pgtest"
 )
 
+func createSchemaBefore(t *testing.T, conn *pgx.Conn, migration int64) {
+	var earlier []int64
+	files, err := os.ReadDir("migrations")
+	require.NoError(t, err)
+	for _, file := range files {
+		if version, _ := goose.NumericComponent(file.Name()); version < migration {
+			earlier = append(earlier, version)
+		}
+	}
+	require.NoError(t, db.CreateSchemaAsOf(t.Context(), conn.Config(), earlier))
+}
+
 func TestTotalsFollowAnUpgradeAndEveryChange(t *testing.T) {
 	t.Parallel()
 	ctx, url := t.Context(), pgtest.URL(t)
@@ -23,15 +35,7 @@ func TestTotalsFollowAnUpgradeAndEveryChange(t *testing.T) {
 		require.NoError(t, errOf(conn.Exec(ctx, `INSERT INTO message (conversation_id, run_number, run_id, seq, audience, labels)
 			SELECT name, 1, 'run', 1, 'everyone', '{}' FROM string_to_table($1, ' ') name`, conversations)))
 	}
-	var uncounted []int64
-	migrations, err := os.ReadDir("migrations")
-	require.NoError(t, err)
-	for _, migration := range migrations {
-		if version, _ := goose.NumericComponent(migration.Name()); version < 37 {
-			uncounted = append(uncounted, version)
-		}
-	}
-	require.NoError(t, db.CreateSchemaAsOf(ctx, conn.Config(), uncounted))
+	createSchemaBefore(t, conn, 37)
 	add("old old")
 	require.NoError(t, errOf(conn.Exec(ctx, "INSERT INTO conversation (id, owner, name, retired_at) VALUES ('old', 'owner', 'old', NULL), ('reset', 'owner', 'old', now())")))
 	store, err := db.Open(ctx, url, nil)

@@ -39,7 +39,8 @@ func TestQueriesReadLittleOfALongHistory(t *testing.T) {
 	if *turns < 50_000 {
 		// Tables this small are cheaper to scan, and so many names cheaper to read than to look up by trigram.
 		url += "&enable_seqscan=off"
-		excused["conversations search"] = int64(*turns/10 + *turns/100)
+		names := int64(*turns/10 + *turns/100)
+		excused["conversations zeppelin"], excused["conversations ze"] = names, names
 	}
 	store, err := db.Open(t.Context(), url+"&pool_max_conns=1", nil)
 	require.NoError(t, err)
@@ -121,9 +122,11 @@ func listQueries(t *testing.T, store *db.Store) map[string]query {
 	add("conversations", "far down", func(tx *db.Tx) error {
 		return errOf(tx.FindConversations(ctx, who, db.ConversationFilter{}, most.Next, page.Limit))
 	})
-	add("conversations", "search", func(tx *db.Tx) error {
-		return errOf(tx.FindConversations(ctx, who, db.ConversationFilter{Text: "zeppelin"}, "", page.Limit))
-	})
+	for _, text := range []string{"zeppelin", "ze", "東京"} {
+		add("conversations", text, func(tx *db.Tx) error {
+			return errOf(tx.FindConversations(ctx, who, db.ConversationFilter{Text: text}, "", page.Limit))
+		})
+	}
 	return queries
 }
 

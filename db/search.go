@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,10 +16,13 @@ const (
 	// Text with this many matches is so common that the latest conversations soon fill a page.
 	commonMatches = 2000
 	// indexedAtOnce is small because a turn that is being copied cannot move.
-	indexedAtOnce = 50
+	indexedAtOnce = 25
 )
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// trigram is what pg_trgm indexes whatever the database's locale. Text without one is looked up by its letter pairs.
+var trigram = regexp.MustCompile(`[[:alnum:]]{3}`)
 
 // ConversationFilter narrows a list of conversations. The zero value matches all.
 type ConversationFilter struct {
@@ -41,7 +45,7 @@ func (r Reader) FindConversations(ctx context.Context, who domain.Principal, fil
 		return page, err
 	}
 	if filter.Text != "" {
-		if search.Among, err = r.matches(ctx, search); err != nil {
+		if search.Among, err = r.matches(ctx, search, filter.Text); err != nil {
 			return page, fmt.Errorf("search conversations: %w", err)
 		}
 		search.Narrowed = len(search.Among) < commonMatches
@@ -59,12 +63,17 @@ func (r Reader) FindConversations(ctx context.Context, who domain.Principal, fil
 }
 
 // matches asks the indexes for the conversations of all matches, and stops once it has commonMatches.
-func (r Reader) matches(ctx context.Context, search dbgen.ConversationSearchParams) ([]string, error) {
-	titled, err := r.filtered.ConversationListTitled(ctx, commonMatches, search.Owner, search.Pattern)
+func (r Reader) matches(ctx context.Context, search dbgen.ConversationSearchParams, text string) ([]string, error) {
+	query := dbgen.ConversationListTitledParams{Max: commonMatches, Owner: search.Owner, Pattern: search.Pattern}
+	if !trigram.MatchString(text) {
+		query.ByPairs = domain.CleanText(text)
+	}
+	titled, err := r.filtered.ConversationListTitled(ctx, query)
 	if err != nil || search.TitlesOnly {
 		return titled, err
 	}
-	mentioning, err := r.filtered.ConversationListMentioning(ctx, commonMatches-len(titled), search.Owner, search.Pattern)
+	query.Max -= len(titled)
+	mentioning, err := r.filtered.ConversationListMentioning(ctx, dbgen.ConversationListMentioningParams(query))
 	return append(titled, mentioning...), err
 }
 

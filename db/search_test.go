@@ -2,10 +2,12 @@ package db_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"holdfast/db"
 	"holdfast/db/dbtest"
@@ -99,5 +101,60 @@ func TestSearchPagesThroughRareAndCommonText(t *testing.T) {
 	}
 	for _, cursor := range []string{"50", "x_y", "-1_y", "999999999999999999_y", "1_\x00"} {
 		require.Equal(t, domain.Invalid, domain.CodeOf(errOf(store.FindConversations(ctx, domain.Owner, db.ConversationFilter{}, cursor, 1))), cursor)
+	}
+}
+
+func TestSearchFindsJustTheConversationsThatHoldTheText(t *testing.T) {
+	t.Parallel()
+	ctx, store := t.Context(), dbtest.Open(t)
+	letters := rapid.RuneFrom([]rune(`abAü% _\東京🙂`))
+	texts := rapid.StringOfN(letters, 1, 12, -1)
+	holds := map[string][]string{}
+	for i := range 30 {
+		name, label, reply := fmt.Sprintf("%d%s.", i, texts.Example(3*i)), texts.Example(3*i+1), texts.Example(3*i+2)
+		holds[name] = []string{name, label, reply}
+		require.NoError(t, store.Tx(ctx, func(tx *db.Tx) error {
+			run, err := tx.CreateRun(ctx, domain.Owner, db.NewRun{Conversation: name, Kind: domain.KindTurn})
+			require.NoError(t, err)
+			require.NoError(t, run.Answer(ctx, reply))
+			return errOf(tx.ChangeSettings(ctx, domain.Owner.ID, name, func(settings *domain.Settings) error {
+				settings.Label = label
+				return nil
+			}))
+		}))
+	}
+	require.NoError(t, store.IndexTurns(ctx))
+	rapid.Check(t, func(r *rapid.T) {
+		text := rapid.StringOfN(letters, 1, 4, -1).Draw(r, "text")
+		var want []string
+		for name, parts := range holds {
+			if strings.Contains(strings.ToLower(strings.Join(parts, "\n")), strings.ToLower(text)) {
+				want = append(want, name)
+			}
+		}
+		require.ElementsMatch(r, want, namesFound(t, store, domain.Owner, db.ConversationFilter{Text: text}, 100))
+	})
+}
+
+func TestTurnsThatWereCopiedBeforeAnUpgradeAreStillFound(t *testing.T) {
+	t.Parallel()
+	ctx, url := t.Context(), pgtest.URL(t)
+	conn, err := pgx.Connect(ctx, url)
+	require.NoError(t, err)
+	defer func() { _ = conn.Close(ctx) }()
+	createSchemaBefore(t, conn, 38)
+	require.NoError(t, errOf(conn.Exec(ctx, `
+		INSERT INTO conversation (id, owner, name) VALUES ('id', 'owner', 'trip');
+		INSERT INTO run (id, owner, author, conversation_id, conversation, number, kind, origin, source, key, options, state, indexed_state, reply)
+		VALUES ('run', 'owner', 'owner', 'id', 'trip', 1, 'turn', 'rest', '', '', '{}', 'completed', 'completed', 'Fly to 東京.');
+		INSERT INTO turn_text VALUES ('run', 'owner', 'id', 'Fly to 東京.')`)))
+	store, err := db.Open(ctx, url, nil)
+	require.NoError(t, err)
+	t.Cleanup(store.Close)
+	for range 2 {
+		for _, text := range []string{"fly", "東京"} {
+			require.Equal(t, []string{"trip"}, namesFound(t, store, domain.Owner, db.ConversationFilter{Text: text}, 10), text)
+		}
+		require.NoError(t, store.IndexTurns(ctx))
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 const conversationListMentioning = `-- name: ConversationListMentioning :many
 SELECT x.conversation_id FROM turn_text x WHERE x.owner = $2 AND x.text ILIKE $3::text
+  AND ($4::text = '' OR letter_pairs(x.text) @> letter_pairs($4::text, length($4::text) = 1))
 UNION ALL
 SELECT r.conversation_id FROM run r
 WHERE r.kind = 'turn' AND r.erased_at IS NULL AND r.indexed_state <> r.state AND r.owner = $2 AND (r.reply ILIKE $3::text OR (
@@ -22,9 +23,21 @@ WHERE r.kind = 'turn' AND r.erased_at IS NULL AND r.indexed_state <> r.state AND
 LIMIT $1::int
 `
 
+type ConversationListMentioningParams struct {
+	Max     int
+	Owner   string
+	Pattern string
+	ByPairs string
+}
+
 // A conversation comes once for each of its turns that matches.
-func (q *Queries) ConversationListMentioning(ctx context.Context, max int, owner string, pattern string) ([]string, error) {
-	rows, err := q.db.Query(ctx, conversationListMentioning, max, owner, pattern)
+func (q *Queries) ConversationListMentioning(ctx context.Context, arg ConversationListMentioningParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, conversationListMentioning,
+		arg.Max,
+		arg.Owner,
+		arg.Pattern,
+		arg.ByPairs,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -45,14 +58,28 @@ func (q *Queries) ConversationListMentioning(ctx context.Context, max int, owner
 
 const conversationListTitled = `-- name: ConversationListTitled :many
 SELECT v.id FROM conversation v WHERE v.owner = $2 AND v.retired_at IS NULL AND v.name ILIKE $3::text
+  AND ($4::text = '' OR letter_pairs(v.name) @> letter_pairs($4::text, length($4::text) = 1))
 UNION ALL
 SELECT v.id FROM conversation_setting t JOIN conversation v ON v.owner = t.owner AND v.name = t.name AND v.retired_at IS NULL
 WHERE t.owner = $2 AND replace(t.settings::text, '\u0000', '\u0020')::json ->> 'label' ILIKE $3::text
+  AND ($4::text = '' OR letter_pairs(replace(t.settings::text, '\u0000', '\u0020')::json ->> 'label') @> letter_pairs($4::text, length($4::text) = 1))
 LIMIT $1::int
 `
 
-func (q *Queries) ConversationListTitled(ctx context.Context, max int, owner string, pattern string) ([]string, error) {
-	rows, err := q.db.Query(ctx, conversationListTitled, max, owner, pattern)
+type ConversationListTitledParams struct {
+	Max     int
+	Owner   string
+	Pattern string
+	ByPairs string
+}
+
+func (q *Queries) ConversationListTitled(ctx context.Context, arg ConversationListTitledParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, conversationListTitled,
+		arg.Max,
+		arg.Owner,
+		arg.Pattern,
+		arg.ByPairs,
+	)
 	if err != nil {
 		return nil, err
 	}

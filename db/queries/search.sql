@@ -20,6 +20,7 @@ DELETE FROM turn_text WHERE run_id = @run_id;
 -- name: ConversationListMentioning :many
 -- A conversation comes once for each of its turns that matches.
 SELECT x.conversation_id FROM turn_text x WHERE x.owner = @owner AND x.text ILIKE @pattern::text
+  AND (@by_pairs::text = '' OR letter_pairs(x.text) @> letter_pairs(@by_pairs::text, length(@by_pairs::text) = 1))
 UNION ALL
 SELECT r.conversation_id FROM run r
 WHERE r.kind = 'turn' AND r.erased_at IS NULL AND r.indexed_state <> r.state AND r.owner = @owner AND (r.reply ILIKE @pattern::text OR (
@@ -29,9 +30,11 @@ LIMIT @max::int;
 
 -- name: ConversationListTitled :many
 SELECT v.id FROM conversation v WHERE v.owner = @owner AND v.retired_at IS NULL AND v.name ILIKE @pattern::text
+  AND (@by_pairs::text = '' OR letter_pairs(v.name) @> letter_pairs(@by_pairs::text, length(@by_pairs::text) = 1))
 UNION ALL
 SELECT v.id FROM conversation_setting t JOIN conversation v ON v.owner = t.owner AND v.name = t.name AND v.retired_at IS NULL
 WHERE t.owner = @owner AND replace(t.settings::text, '\u0000', '\u0020')::json ->> 'label' ILIKE @pattern::text
+  AND (@by_pairs::text = '' OR letter_pairs(replace(t.settings::text, '\u0000', '\u0020')::json ->> 'label') @> letter_pairs(@by_pairs::text, length(@by_pairs::text) = 1))
 LIMIT @max::int;
 
 -- name: ConversationSearch :many

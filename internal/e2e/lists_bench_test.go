@@ -33,7 +33,7 @@ var listQueries = map[string][]string{
 		"source=job:rare", "source=webhook:github", "origin=cron", "origin=rest", "since=LATELY", "details=true",
 	},
 	"/approvals":          {"", "state=pending", "state=denied", "conversation=rare", "conversation=main"},
-	"/conversations":      {"", "hide_delegated=true", "q=zeppelin", "q=harbour", "q=garden", "q=airships", "q=ze"},
+	"/conversations":      {"", "hide_delegated=true", "q=zeppelin", "q=harbour", "q=garden", "q=airships", "q=ze", "q=ga"},
 	"/conversations/view": {"conversation=main"},
 	"/deliveries":         {"", "state=dead", "state=delivered"},
 	"/webhook-deliveries": {"", "source=rare", "source=source-5", "outcome=refused"},
