@@ -80,6 +80,14 @@ func matches(pattern domain.Pattern, action domain.Action) bool {
 	case pattern.Tool != action.Tool, pattern.Skill != action.Skill, pattern.SkillHash != action.SkillHash, pattern.Definition != action.Definition,
 		pattern.Network != action.Network, !slices.Equal(pattern.Hosts, action.Hosts), !slices.Equal(pattern.Credentials, action.Credentials):
 		return false
+	default:
+		return sameTarget(pattern, action)
+	}
+}
+
+// sameTarget reports whether an action is on the place or the command that a pattern names, or else on its tool.
+func sameTarget(pattern domain.Pattern, action domain.Action) bool {
+	switch {
 	case pattern.Folder != "":
 		return under(pattern.Folder, action.Path)
 	case pattern.Path != "":
@@ -89,7 +97,7 @@ func matches(pattern domain.Pattern, action domain.Action) bool {
 	case pattern.Prefixes != nil:
 		return startsWith(action.Command, pattern.Prefixes, pattern.Redirects)
 	default:
-		return true
+		return pattern.Tool == action.Tool
 	}
 }
 

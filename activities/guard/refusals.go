@@ -56,16 +56,14 @@ func includes(action domain.Action, pattern domain.Pattern) bool {
 	case pattern.Skill != action.Skill, pattern.SkillHash != action.SkillHash, pattern.Definition != action.Definition,
 		pattern.Network && !action.Network, !anyHost && !holdsAll(action.Hosts, pattern.Hosts), !holdsAll(action.Credentials, pattern.Credentials):
 		return false
-	case pattern.Folder != "":
-		return under(pattern.Folder, action.Path)
-	case pattern.Path != "":
-		return pattern.Path == action.Path
+	case sameTarget(pattern, action):
+		return true
+	case pattern.Folder != "", pattern.Path != "":
+		return false
 	case pattern.Command != "":
-		return pattern.Command == action.Command || runsWhole(action.Command, pattern.Command)
-	case pattern.Prefixes != nil:
-		return startsWith(action.Command, pattern.Prefixes, pattern.Redirects) || runsAny(action.Command, pattern.Prefixes)
+		return runsWhole(action.Command, pattern.Command)
 	default:
-		return pattern.Tool == action.Tool
+		return runsAny(action.Command, pattern.Prefixes)
 	}
 }
 
